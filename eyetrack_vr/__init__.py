@@ -1,0 +1,3 @@
+"""Corneal-reflection eye tracking for VR research."""
+
+__version__ = "0.1.0"

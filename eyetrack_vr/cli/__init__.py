@@ -1,0 +1,1 @@
+"""The eyetrack-vr command."""

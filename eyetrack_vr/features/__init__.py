@@ -1,0 +1,1 @@
+"""From an eye frame to the pupil ellipse and the glints."""

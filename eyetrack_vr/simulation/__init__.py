@@ -1,0 +1,1 @@
+"""Simulated wearers, their eye cameras and their Unity client."""
