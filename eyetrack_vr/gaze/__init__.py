@@ -1,0 +1,1 @@
+"""From eye features to binocular gaze with depth."""
