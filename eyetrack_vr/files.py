@@ -1,10 +1,16 @@
-"""Writing files so that a crash leaves the old content or the new, never a part."""
+"""Small files in and out. A crash leaves the old content or the new, never a part."""
 
+import json
 import os
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator
+from typing import Any, Callable, Iterator, TypeVar
+
+from eyetrack_vr.errors import InputError
+
+MAX_JSON_BYTES = 2_000_000
+Parsed = TypeVar("Parsed")
 
 
 @contextmanager
@@ -18,3 +24,21 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def write_json(path: Path, content: Any) -> None:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        json.dump(content, file, indent=2, allow_nan=False)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_json(path: Path, parse: Callable[[Any], Parsed], kind: str) -> Parsed:
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise InputError(f"it is larger than {MAX_JSON_BYTES} bytes")
+        return parse(json.loads(path.read_bytes()))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a usable {kind}: it is not valid JSON ({error})") from error
+    except InputError as error:
+        raise InputError(f"{path} is not a usable {kind}: {error}") from error

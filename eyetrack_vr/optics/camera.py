@@ -1,12 +1,13 @@
 """The pinhole camera, and the turn that makes either eye's frame look like an upright right eye."""
 
-from typing import NamedTuple, Tuple
+from typing import NamedTuple, Optional, Tuple
 
 import numpy as np
 
 from eyetrack_vr.arrays import Array, Scalars
 
 RIGHT_EYE, LEFT_EYE = 0, 1
+EYE_NAMES = {RIGHT_EYE: "right", LEFT_EYE: "left"}
 
 
 class Camera(NamedTuple):
@@ -34,6 +35,10 @@ PUPIL_CAMERAS = {
 }
 
 
+# By those focal lengths, the 192 px mode shows only the middle of a sensor that would be this wide.
+SENSOR_WIDTHS_PX = {(192, 192): 201.3}
+
+
 def upright_signs(eye_id: int) -> Tuple[int, int]:
     """The right camera is upside down; the left one is upright, and sees a mirrored eye."""
     return (-1, -1) if eye_id == RIGHT_EYE else (-1, 1)
@@ -49,3 +54,18 @@ def swap_raw_and_upright(points_px: Array, eye_id: int, size_px: Tuple[int, int]
 def swap_raw_and_upright_image(image: Array, eye_id: int) -> Array:
     sign_x, sign_y = upright_signs(eye_id)
     return np.ascontiguousarray(image[::sign_y, ::sign_x])
+
+
+def focal_ratio(
+    size_px: Tuple[int, int],
+    stated_px: Optional[float],
+    other_size_px: Tuple[int, int],
+    other_stated_px: Optional[float],
+) -> Optional[float]:
+    """Pixels of one mode of a camera in a pixel of another; None if the two cannot be the same camera."""
+    if size_px[0] * other_size_px[1] != size_px[1] * other_size_px[0]:
+        return None
+    by_size = SENSOR_WIDTHS_PX.get(size_px, size_px[0]) / SENSOR_WIDTHS_PX.get(other_size_px, other_size_px[0])
+    if not (stated_px and other_stated_px):
+        return by_size
+    return stated_px / other_stated_px if 0.85 < stated_px / other_stated_px / by_size < 1.18 else None

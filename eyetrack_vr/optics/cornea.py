@@ -33,21 +33,25 @@ def reflection_points_mm(curvature: Array, camera_mm: Array, leds_mm: Array) -> 
     return points_mm
 
 
+def refract(rays: Array, outward_normals: Array) -> Array:
+    """Snell's law, from the air into the eye."""
+    ratio, cos_in = 1 / CORNEA_REFRACTIVE_INDEX, -dot(rays, outward_normals)
+    cos_out = np.sqrt(1 - ratio * ratio * (1 - cos_in * cos_in))
+    refracted: Array = ratio * rays + (ratio * cos_in - cos_out)[..., None] * outward_normals
+    return refracted
+
+
 def entry_points_mm(curvature: Array, camera_mm: Array, inner_mm: Array) -> Array:
     """Where the camera's rays enter the cornea on their way to points behind it."""
     camera_curved = camera_mm @ curvature
     outside = dot(camera_curved, camera_mm) + 2 * camera_mm[..., 2]
-    ratio = 1 / CORNEA_REFRACTIVE_INDEX
     aim_mm = inner_mm
     for _ in range(REFRACTION_STEPS):
         rays = unit(aim_mm - camera_mm)
         bend, slope = dot(rays @ curvature, rays), dot(camera_curved, rays) + rays[..., 2]
         distance_mm = (-slope - np.sqrt(np.maximum(slope * slope - bend * outside, 0))) / bend
         entry_mm: Array = camera_mm + distance_mm[..., None] * rays
-        normals = unit(entry_mm @ curvature + FORWARD)
-        cos_in = -dot(rays, normals)
-        cos_out = np.sqrt(1 - ratio * ratio * (1 - cos_in * cos_in))
-        refracted = ratio * rays + (ratio * cos_in - cos_out)[..., None] * normals
+        refracted = refract(rays, unit(entry_mm @ curvature + FORWARD))
         to_inner_mm = inner_mm - entry_mm
         aim_mm = aim_mm + to_inner_mm - dot(to_inner_mm, refracted)[..., None] * refracted
     return entry_mm

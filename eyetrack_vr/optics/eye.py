@@ -28,11 +28,34 @@ class Anatomy(NamedTuple):
     # Millimetres that the pupil's centre moves per millimetre of diameter.
     pupil_drift_x: Scalars = 0.0
     pupil_drift_y: Scalars = 0.0
+    # Shares by which the pupil is wider along x, and along the diagonal, than a circle.
+    pupil_stretch_axial: Scalars = 0.0
+    pupil_stretch_oblique: Scalars = 0.0
     # The visual axis points towards the nose and up.
     kappa_x_deg: Scalars = -5.0
     kappa_y_deg: Scalars = -1.5
     rotation_depth_mm: Scalars = 13.2
     limbus_radius_mm: Scalars = 5.9
+
+
+# Standard deviations between people, around the defaults.
+ANATOMY_SPREAD = Anatomy(
+    cornea_radius_mm=0.27,
+    asphericity=0.13,
+    toricity_axial=0.01,
+    toricity_oblique=0.005,
+    pupil_depth_mm=0.3,
+    pupil_offset_x_mm=0.15,
+    pupil_offset_y_mm=0.12,
+    pupil_drift_x=0.03,
+    pupil_drift_y=0.03,
+    pupil_stretch_axial=0.015,
+    pupil_stretch_oblique=0.015,
+    kappa_x_deg=1.5,
+    kappa_y_deg=1.2,
+    rotation_depth_mm=0.6,
+    limbus_radius_mm=0.22,
+)
 
 
 class Pose(NamedTuple):

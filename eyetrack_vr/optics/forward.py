@@ -14,6 +14,8 @@ from eyetrack_vr.optics.ellipse import fit_outlines
 from eyetrack_vr.optics.eye import REFERENCE_PUPIL_DIAMETER_MM, Anatomy, Pose, lens_from_eye, point_on_optical_axis_mm
 from eyetrack_vr.optics.rig import Rig
 
+SHAPE, CENTRE, GLINTS = slice(0, 3), slice(3, 5), slice(5, None)
+
 
 class EyeImage(NamedTuple):
     glints_px: Array  # (..., leds, 2), given even where the reflection has left the cornea
@@ -23,6 +25,11 @@ class EyeImage(NamedTuple):
     def pupil_ellipse_px(self) -> Array:
         """(..., 5): x, y and `Ellipse.shape_px`."""
         return fit_outlines(self.pupil_outline_px)
+
+    def vector_px(self) -> Array:
+        """Everything that is measured, in one row: see SHAPE, CENTRE and GLINTS."""
+        glints_px = self.glints_px.reshape(self.glints_px.shape[:-2] + (-1,))
+        return np.concatenate([self.pupil_ellipse_px()[..., [2, 3, 4, 0, 1]], glints_px], axis=-1)
 
 
 class EyeView:
@@ -65,7 +72,10 @@ def image_eye(rig: Rig, camera: Camera, anatomy: Anatomy, pose: Pose, *, outline
     view = EyeView(rig, camera, anatomy, pose)
     reflections_mm = view.reflection_points_eye_mm()
     radius_mm = np.asarray(pose.pupil_diameter_mm)[..., None, None] / 2
-    outline_mm = pupil_centre_eye_mm(anatomy, pose)[..., None, :] + radius_mm * unit_circle(outline_points)
+    x, y, _ = unit_circle(outline_points).T
+    axial, oblique = (np.asarray(s)[..., None] for s in (anatomy.pupil_stretch_axial, anatomy.pupil_stretch_oblique))
+    spokes = stack(x + axial * x + oblique * y, y - axial * y + oblique * x, 0.0)
+    outline_mm = pupil_centre_eye_mm(anatomy, pose)[..., None, :] + radius_mm * spokes
     return EyeImage(
         glints_px=view.project(reflections_mm),
         glint_radius_mm=np.hypot(reflections_mm[..., 0], reflections_mm[..., 1]),

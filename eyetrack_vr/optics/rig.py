@@ -1,6 +1,5 @@
 """Where the LEDs and the camera sit around the right eye's lens. The left rig is its mirror image."""
 
-import json
 from pathlib import Path
 from typing import Any, Dict, NamedTuple, Tuple
 
@@ -8,12 +7,12 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.files import read_json
 
 RIG_VERSION = 1
 MIN_LEDS, MAX_LEDS = 3, 12
 MAX_REACH_MM = 200.0
 MIN_CAMERA_DISTANCE_MM = 15.0
-MAX_FILE_BYTES = 1_000_000
 
 
 class Rig(NamedTuple):
@@ -30,12 +29,7 @@ def nominal_rig() -> Rig:
 
 
 def load_rig(path: Path) -> Rig:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is not a rig file: it is larger than {MAX_FILE_BYTES} bytes")
-    try:
-        return rig_from_dict(json.loads(path.read_bytes()))
-    except (ValueError, InputError) as error:
-        raise InputError(f"{path} is not a usable rig file: {error}") from error
+    return read_json(path, rig_from_dict, "rig file")
 
 
 def rig_to_dict(rig: Rig) -> Dict[str, Any]:

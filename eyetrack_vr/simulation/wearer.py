@@ -10,26 +10,9 @@ from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS, RIGHT_EYE, Camera, swap_raw_and_upright
 from eyetrack_vr.optics.display import Display
 from eyetrack_vr.optics.ellipse import ellipse_from_shape
-from eyetrack_vr.optics.eye import Anatomy, Pose, fixate
+from eyetrack_vr.optics.eye import ANATOMY_SPREAD, Anatomy, Pose, fixate
 from eyetrack_vr.optics.forward import image_eye
 from eyetrack_vr.optics.rig import Rig, nominal_rig
-
-# Standard deviations between people, around the defaults of `Anatomy`.
-ANATOMY_SPREAD = Anatomy(
-    cornea_radius_mm=0.27,
-    asphericity=0.13,
-    toricity_axial=0.01,
-    toricity_oblique=0.005,
-    pupil_depth_mm=0.3,
-    pupil_offset_x_mm=0.15,
-    pupil_offset_y_mm=0.12,
-    pupil_drift_x=0.03,
-    pupil_drift_y=0.03,
-    kappa_x_deg=1.5,
-    kappa_y_deg=1.2,
-    rotation_depth_mm=0.6,
-    limbus_radius_mm=0.22,
-)
 
 
 class Moment(NamedTuple):
@@ -68,7 +51,9 @@ class WornEye(NamedTuple):
         glints_px = swap_raw_and_upright(image.glints_px, eye_id, size_px)
         glints_px[image.glint_radius_mm > self.anatomy.limbus_radius_mm] = np.nan
         pupil = ellipse_from_shape(*image.pupil_ellipse_px().tolist()).swap_raw_and_upright(eye_id, size_px)
-        return EyeFeatures(eye_id, timestamp_s, size_px, pupil, glints_px, confidence=1.0, openness=1.0)
+        return EyeFeatures(
+            eye_id, timestamp_s, size_px, pupil, glints_px, 1.0, 1.0, stated_focal_px=float(self.camera.focal_px)
+        )
 
 
 def random_anatomy(rng: np.random.Generator, spread: float = 1.0) -> Anatomy:

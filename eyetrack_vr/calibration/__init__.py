@@ -1,0 +1,1 @@
+"""From targets and features to a profile, and profiles on disk."""

@@ -1,0 +1,68 @@
+"""Profiles and learnt rigs on disk."""
+
+import re
+from pathlib import Path
+from typing import Dict, List
+
+from eyetrack_vr.calibration.profile import Profile, profile_from_dict, profile_to_dict
+from eyetrack_vr.calibration.unknowns import RigPrior, measured_rig
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.files import read_json, write_json
+from eyetrack_vr.optics.camera import EYE_NAMES
+from eyetrack_vr.optics.rig import load_rig, rig_to_dict
+
+# What every file system accepts, so that profiles can move between machines.
+NAME_PATTERN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w .()+-]{0,62}[\w)])?", re.IGNORECASE)
+
+
+def load_profile(path: Path) -> Profile:
+    return read_json(path, profile_from_dict, "profile")
+
+
+def save_profile(profile: Profile, path: Path) -> None:
+    write_json(path, profile_to_dict(profile))
+
+
+class ProfileStore:
+    """A folder with `profiles/NAME.json`, the rigs last learnt, and the user's own `rig.json` if there is one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def path(self, name: str) -> Path:
+        if not NAME_PATTERN.fullmatch(name):
+            raise InputError(f"{name!r} cannot name a profile: use up to 64 letters, digits, spaces and _ . + - ( )")
+        return self.folder / "profiles" / f"{name}.json"
+
+    def names(self) -> List[str]:
+        return sorted(path.stem for path in self.folder.glob("profiles/*.json") if NAME_PATTERN.fullmatch(path.stem))
+
+    def load(self, name: str) -> Profile:
+        if not self.path(name).is_file():
+            raise InputError(f"there is no profile named {name!r} in {self.path(name).parent}")
+        return load_profile(self.path(name))._replace(name=name)
+
+    def save(self, profile: Profile) -> None:
+        """Refuses to replace a file that this release cannot read. An earlier calibration moves to `replaced/`."""
+        path = self.path(profile.name)
+        earlier = load_profile(path) if path.exists() else profile
+        if earlier.created != profile.created:
+            stamp = re.sub(r"\D", "", earlier.created)[:14]
+            save_profile(earlier, path.parent / "replaced" / f"{profile.name} {stamp}.json")
+        save_profile(profile, path)
+
+    def remember_rigs(self, profile: Profile) -> None:
+        """So that the next person starts from them. A poor fit says too little about the rig."""
+        if not profile.report.poor:
+            for eye_id, model in profile.eyes.items():
+                write_json(self._learnt_rig_path(eye_id), rig_to_dict(model.rig))
+
+    def rigs(self) -> Dict[int, RigPrior]:
+        """For `calibrate`. An eye that is missing here starts from the nominal rig."""
+        if (self.folder / "rig.json").exists():
+            return dict.fromkeys(EYE_NAMES, measured_rig(load_rig(self.folder / "rig.json")))
+        paths = {eye_id: self._learnt_rig_path(eye_id) for eye_id in EYE_NAMES}
+        return {eye_id: RigPrior(load_rig(path)) for eye_id, path in paths.items() if path.exists()}
+
+    def _learnt_rig_path(self, eye_id: int) -> Path:
+        return self.folder / f"learnt_rig_eye{eye_id}.json"

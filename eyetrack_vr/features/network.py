@@ -1,0 +1,75 @@
+"""Runs the UNet with onnxruntime."""
+
+import enum
+import json
+from pathlib import Path
+from typing import Any, Optional
+
+import numpy as np
+from eyetrack_vr_models import EXTRACTOR_ONNX
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.maps import CROP_PX
+from eyetrack_vr.optics.rig import rig_from_dict
+
+
+class Provider(enum.Enum):
+    CPU = "CPUExecutionProvider"
+    CUDA = "CUDAExecutionProvider"
+    DIRECTML = "DmlExecutionProvider"
+
+
+class Network:
+    """A GPU provider that fails, at the start or later, gives way to the CPU and leaves `fallback_reason`."""
+
+    def __init__(self, path: Path = EXTRACTOR_ONNX, *, provider: Provider = Provider.CPU) -> None:
+        self.path, self.provider = path, provider
+        self.fallback_reason: Optional[str] = None
+        if not path.is_file():
+            raise InputError(f"the weights are missing: {path}")
+        try:
+            self._session = open_session(path, provider)
+        except InputError as error:
+            self._fall_back(error)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if metadata.get("architecture") != "unet":
+            raise InputError(f"{path} is not an extractor written by eyetrack-vr train with --architecture unet")
+        self.rig = rig_from_dict(json.loads(metadata["rig"]))
+        self.maps(np.zeros((CROP_PX, CROP_PX), np.float32))
+
+    def maps(self, image: Array) -> Array:
+        """A float32 image, its sides multiples of 16, to (channels, rows, columns)."""
+        try:
+            maps: Array = self._session.run(["maps"], {"gray": image[None, None]})[0][0]
+        except Exception as error:  # onnxruntime's errors share no base class
+            self._fall_back(error)
+            return self.maps(image)
+        return maps
+
+    def _fall_back(self, error: Exception) -> None:
+        if self.provider is Provider.CPU:
+            raise error
+        self.fallback_reason = f"{self.provider.name} failed, so the CPU is used: {error}"
+        self.provider = Provider.CPU
+        self._session = open_session(self.path, Provider.CPU)
+
+
+def open_session(path: Path, provider: Provider = Provider.CPU) -> Any:
+    import onnxruntime  # late, because Pupil imports plugins in processes that never detect
+
+    if provider.value not in onnxruntime.get_available_providers():
+        raise InputError(f"this onnxruntime was built without {provider.name}")
+    options = onnxruntime.SessionOptions()
+    # With one thread there is no pool, so nothing spins between frames.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = provider is not Provider.DIRECTML  # DirectML forbids it
+    options.log_severity_level = 3
+    try:
+        session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=[provider.value])
+    except Exception as error:
+        raise InputError(f"onnxruntime cannot load {path}: {error}") from error
+    if provider.value not in session.get_providers():
+        raise InputError(f"onnxruntime could not start {provider.name}; its drivers or libraries may be missing")
+    session.disable_fallback()
+    return session

@@ -1,0 +1,121 @@
+"""One pass of the network over a window of the frame, read back into raw pixels."""
+
+import math
+from typing import List, NamedTuple, Tuple
+
+import cv2
+import numpy as np
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.features.maps import CROP_IRIS_PX, CROP_PX, TYPICAL_PUPIL_RADIUS_PX, Map
+from eyetrack_vr.features.network import Network
+from eyetrack_vr.optics.camera import upright_signs
+
+NEIGHBOUR_Y, NEIGHBOUR_X = np.mgrid[-1:2, -1:2].reshape(2, 9)
+NEIGHBOUR_MOMENTS = np.array([np.ones(9), NEIGHBOUR_X, NEIGHBOUR_Y], np.float32).T
+MAX_STRETCH = 0.55
+HALF_CONFIDENCE_ERROR_PX = 1.7  # in the network's pixels
+VISIBLE_RAMP = (0.35, 0.72)  # shares of the pupil at which confidence leaves 0 and reaches 1
+
+
+class Window(NamedTuple):
+    """A part of the raw frame, which may reach past its edges, and the size at which the network sees it."""
+
+    left_px: int
+    top_px: int
+    width_px: int
+    height_px: int
+    input_size_px: Tuple[int, int] = (CROP_PX, CROP_PX)
+
+    def cut(self, gray: Array) -> Array:
+        left, top, right, bottom = self.left_px, self.top_px, self.left_px + self.width_px, self.top_px + self.height_px
+        inside = gray[max(top, 0) : bottom, max(left, 0) : right]
+        if inside.shape == (self.height_px, self.width_px):
+            return inside
+        margins = (max(reach, 0) for reach in (-top, bottom - gray.shape[0], -left, right - gray.shape[1]))
+        return cv2.copyMakeBorder(
+            inside, next(margins), next(margins), next(margins), next(margins), cv2.BORDER_REPLICATE
+        )
+
+
+def window_around(x_px: float, y_px: float, iris_px: float) -> Window:
+    side_px = round(iris_px * CROP_PX / CROP_IRIS_PX)
+    return Window(round(x_px - side_px / 2), round(y_px - side_px / 2), side_px, side_px)
+
+
+class Sighting:
+    """Positions are relative to the window's corner, in raw orientation and raw pixels."""
+
+    def __init__(self, network: Network, gray: Array, window: Window, eye_id: int) -> None:
+        self.window, self.pixels = window, window.cut(gray)
+        sign_x, sign_y = upright_signs(eye_id)
+        small = _shrink(self.pixels, window.input_size_px)
+        self._maps = network.maps(small[::sign_y, ::sign_x].astype(np.float32))
+        _, rows, columns = self._maps.shape
+        self.zoom = window.width_px / window.input_size_px[0]  # raw pixels in one of the network's
+        self._step_px = (sign_x * window.width_px / columns, sign_y * window.height_px / rows)
+        self._origin_px = (
+            (window.width_px - 1 - self._step_px[0] * (columns - 1)) / 2,
+            (window.height_px - 1 - self._step_px[1] * (rows - 1)) / 2,
+        )
+
+        self._odds = np.exp(np.minimum(self._maps[Map.PUPIL :], 60)).reshape(-1, rows * columns)
+        self._totals = (1 + self._odds.sum(axis=1)).tolist()
+        peaks = self._odds.argmax(axis=1)
+        (pupil_chance, _, _), *self.glints = self._around(np.arange(len(peaks)), peaks)
+
+        row, column = divmod(int(peaks[0]), columns)
+        cell = self._maps[: Map.OPENING, row, column].tolist()
+        self.x_px, self.y_px = self._to_px(column + cell[Map.OFFSET_X], row + cell[Map.OFFSET_Y])
+        radius_px = TYPICAL_PUPIL_RADIUS_PX * self.zoom * math.exp(_clamp(cell[Map.LOG_RADIUS], -2.0, 1.5))
+        axial = _clamp(cell[Map.STRETCH_AXIAL], -MAX_STRETCH, MAX_STRETCH)
+        oblique = _clamp(cell[Map.STRETCH_OBLIQUE], -MAX_STRETCH, MAX_STRETCH) * sign_x * sign_y
+        self.shape_px = (radius_px * (1 + axial), radius_px * oblique, radius_px * (1 - axial))
+        self.iris_px = CROP_IRIS_PX * self.zoom * math.exp(_clamp(cell[Map.LOG_IRIS], -1.5, 1.0))
+        self.openness = _clamp(cell[Map.OPENNESS], 0.0, 1.0) * pupil_chance
+        self.swapped_logit: float = cell[Map.SWAPPED]
+        error_px = math.exp(_clamp(cell[Map.LOG_ERROR], -4.0, 4.0))
+        self.error_px, self.pupil_chance = error_px * self.zoom, pupil_chance
+        shown = _clamp((cell[Map.VISIBLE] - VISIBLE_RAMP[0]) / (VISIBLE_RAMP[1] - VISIBLE_RAMP[0]), 0.0, 1.0)
+        self.confidence = min(pupil_chance, 1.0) * shown / (1 + (error_px / HALF_CONFIDENCE_ERROR_PX) ** 3)
+
+    def next_window(self, iris_px: float, frame_shape: Tuple[int, ...]) -> Window:
+        x_px = _clamp(self.window.left_px + self.x_px, 0, frame_shape[1] - 1)
+        return window_around(x_px, _clamp(self.window.top_px + self.y_px, 0, frame_shape[0] - 1), iris_px)
+
+    def between_lids(self, x_px: Array, y_px: Array) -> Array:
+        """Logits, for float32 rows of points."""
+        columns, rows = (x_px - self._origin_px[0]) / self._step_px[0], (y_px - self._origin_px[1]) / self._step_px[1]
+        return cv2.remap(self._maps[Map.OPENING], columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def glint_near(self, led: int, x_px: float, y_px: float) -> Tuple[float, float, float]:
+        """Chance and position of an LED's glint, if it has to be within about a cell of the given point."""
+        _, rows, columns = self._maps.shape
+        column = round(_clamp((x_px - self._origin_px[0]) / self._step_px[0], 1, columns - 2))
+        row = round(_clamp((y_px - self._origin_px[1]) / self._step_px[1], 1, rows - 2))
+        return self._around(np.array([led + 1]), np.array([row * columns + column]))[0]
+
+    def _around(self, maps: Array, cells: Array) -> List[Tuple[float, float, float]]:
+        _, rows, columns = self._maps.shape
+        neighbours = (cells[:, None] + (NEIGHBOUR_Y * columns + NEIGHBOUR_X)) % (rows * columns)
+        moments = (self._odds[maps[:, None], neighbours] @ NEIGHBOUR_MOMENTS).tolist()
+        found = []
+        for index, cell, (mass, x, y) in zip(maps.tolist(), cells.tolist(), moments):
+            mass += 1e-30
+            x_px, y_px = self._to_px(cell % columns + x / mass, cell // columns + y / mass)
+            found.append((mass / self._totals[index], x_px, y_px))
+        return found
+
+    def _to_px(self, column: float, row: float) -> Tuple[float, float]:
+        return self._origin_px[0] + column * self._step_px[0], self._origin_px[1] + row * self._step_px[1]
+
+
+def _shrink(image: Array, size_px: Tuple[int, int]) -> Array:
+    """Area averaging keeps small glints, but OpenCV is quick at it only when it halves."""
+    if image.shape[1] < 1.3 * size_px[0]:
+        return cv2.resize(image, size_px)
+    return cv2.resize(cv2.resize(image, (2 * size_px[0], 2 * size_px[1])), size_px, interpolation=cv2.INTER_AREA)
+
+
+def _clamp(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value

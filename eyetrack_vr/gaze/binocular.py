@@ -1,0 +1,68 @@
+"""From both eyes' features to one point of gaze."""
+
+import math
+from typing import Dict, Iterable, List, Tuple
+
+from eyetrack_vr.calibration.profile import Profile
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
+from eyetrack_vr.gaze.eye_tracker import EyeTracker
+from eyetrack_vr.gaze.pairing import Pairing
+from eyetrack_vr.gaze.rays import FARTHEST_GAZE_MM, NEAREST_GAZE_MM, vergence_point_mm
+from eyetrack_vr.gaze.types import EyeState, Gaze
+from eyetrack_vr.optics.camera import EYE_NAMES
+
+# With one eye and no depth to hold, this keeps parallax under half a degree from 1 m to 2 m.
+DEFAULT_DISTANCE_MM = 1330.0
+HELD_DISTANCE_MEMORY_S = 0.1
+INTERVAL_SDS = 1.96
+
+
+class GazeMapper:
+    """Give it every frame's features as they come, from either eye."""
+
+    def __init__(self, profile: Profile, eye_ids: Iterable[int] = (0, 1)) -> None:
+        chosen = set(eye_ids) & set(profile.eyes)
+        if not chosen:
+            calibrated = " and ".join(EYE_NAMES[eye_id] for eye_id in profile.eyes)
+            raise InputError(f"the profile {profile.name!r} has only the {calibrated} eye")
+        self.profile = profile
+        self.trackers: Dict[int, EyeTracker] = {eye_id: EyeTracker(profile.eyes[eye_id]) for eye_id in chosen}
+        self._pairing: Pairing[EyeState] = Pairing(chosen)
+        self._held_per_mm, self._held_s = 1 / DEFAULT_DISTANCE_MM, -math.inf
+
+    def update(self, features: EyeFeatures) -> List[Gaze]:
+        tracker = self.trackers.get(features.eye_id)
+        return self.combine(tracker.update(features)) if tracker else []
+
+    def combine(self, state: EyeState) -> List[Gaze]:
+        """For callers that have tracked the eye already."""
+        if state.eye_id not in self.trackers:
+            return []
+        return [self._gaze(*group) for group in self._pairing.add(state.eye_id, state.timestamp_s, state)]
+
+    def flush(self) -> List[Gaze]:
+        return [self._gaze(*group) for group in self._pairing.flush()]
+
+    def _gaze(self, timestamp_s: float, sources: Tuple[EyeState, ...]) -> Gaze:
+        eyes = tuple(eye for eye in sources if eye.confidence >= USABLE_CONFIDENCE) or sources
+        confidence = sum(eye.confidence for eye in eyes) / len(eyes)
+        if len(eyes) == 1:
+            origin_mm, direction = eyes[0].ray_headset
+            point_mm = origin_mm + direction / self._held_per_mm
+            return Gaze(timestamp_s, confidence, point_mm, (NEAREST_GAZE_MM, FARTHEST_GAZE_MM), False, eyes, sources)
+
+        right, left = eyes
+        point_mm = vergence_point_mm(right.ray_headset, left.ray_headset)
+        per_mm = 1 / math.sqrt(point_mm @ point_mm)
+        baseline_mm = abs(float(right.ray_headset.origin_mm[0] - left.ray_headset.origin_mm[0])) + 1e-6
+        margin_per_mm = INTERVAL_SDS * math.radians(math.hypot(right.sd_deg, left.sd_deg)) / baseline_mm
+        far = per_mm - margin_per_mm <= 1 / FARTHEST_GAZE_MM
+        interval_mm = (
+            1 / (per_mm + margin_per_mm),
+            max(FARTHEST_GAZE_MM, 1 / per_mm) if far else 1 / (per_mm - margin_per_mm),
+        )
+        if confidence >= USABLE_CONFIDENCE:
+            gain = min(abs(timestamp_s - self._held_s) / HELD_DISTANCE_MEMORY_S, 1.0)
+            self._held_per_mm, self._held_s = self._held_per_mm + gain * (per_mm - self._held_per_mm), timestamp_s
+        return Gaze(timestamp_s, confidence, point_mm, interval_mm, far, eyes, sources)

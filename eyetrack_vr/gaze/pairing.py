@@ -1,0 +1,63 @@
+"""Matches the two cameras' samples. Each is used once, and the times that come out strictly increase."""
+
+import math
+from collections import deque
+from typing import Deque, Generic, Iterable, List, Tuple, TypeVar
+
+Sample = TypeVar("Sample")
+Group = Tuple[float, Tuple[Sample, ...]]  # a time, and one or two samples by eye id
+
+CLOCK_STEP_S = 0.5
+LONGEST_PERIOD_S = 0.05
+PAIR_WITHIN_PERIODS = 0.75
+PATIENCE_S, PATIENCE_PERIODS = 0.04, 2.5  # an eye that is further behind than both counts as silent
+
+
+class Pairing(Generic[Sample]):
+    def __init__(self, eye_ids: Iterable[int] = (0, 1)) -> None:
+        self._both = len(set(eye_ids)) == 2
+        self._queues: Tuple[Deque[Tuple[float, Sample]], ...] = (deque(), deque())
+        self._newest_s, self._period_s = [math.nan, math.nan], [math.nan, math.nan]
+        self._first_s, self._sent_s = math.nan, -math.inf
+
+    def add(self, eye_id: int, timestamp_s: float, sample: Sample) -> List[Group[Sample]]:
+        step_s = timestamp_s - self._newest_s[eye_id]
+        if not math.isfinite(timestamp_s) or -CLOCK_STEP_S < step_s <= 0:
+            return []
+        groups: List[Group[Sample]] = []
+        if step_s < 0:
+            groups = self.flush()
+            self._sent_s, self._newest_s = -math.inf, [math.nan, math.nan]
+        elif step_s < CLOCK_STEP_S:
+            # Dropped frames lengthen steps and never shorten them, so the period follows short steps sooner.
+            period_s = self._period_s[eye_id]
+            gain = 0.3 if step_s < period_s else 0.05
+            self._period_s[eye_id] = step_s if math.isnan(period_s) else period_s + gain * (step_s - period_s)
+        if all(map(math.isnan, self._newest_s)):
+            self._first_s = timestamp_s
+        self._newest_s[eye_id] = timestamp_s
+        self._queues[eye_id].append((timestamp_s, sample))
+        other_s = self._first_s if math.isnan(self._newest_s[1 - eye_id]) else self._newest_s[1 - eye_id]
+        silent = timestamp_s - other_s > max(PATIENCE_S, PATIENCE_PERIODS * self._period())
+        return groups + self._release(everything=silent or not self._both)
+
+    def flush(self) -> List[Group[Sample]]:
+        """At the end of a stream: the samples that are still waiting for a partner."""
+        return self._release(everything=True)
+
+    def _period(self) -> float:
+        return min((period_s for period_s in self._period_s if period_s < LONGEST_PERIOD_S), default=LONGEST_PERIOD_S)
+
+    def _release(self, *, everything: bool) -> List[Group[Sample]]:
+        right, left = self._queues
+        groups: List[Group[Sample]] = []
+        while (right and left) or (everything and (right or left)):
+            if right and left and abs(right[0][0] - left[0][0]) <= PAIR_WITHIN_PERIODS * self._period():
+                taken = [right.popleft(), left.popleft()]
+            else:
+                taken = [(right if not left or (right and right[0][0] < left[0][0]) else left).popleft()]
+            timestamp_s = (taken[0][0] + taken[-1][0]) / 2
+            if timestamp_s > self._sent_s:
+                self._sent_s = timestamp_s
+                groups.append((timestamp_s, tuple(sample for _, sample in taken)))
+        return groups

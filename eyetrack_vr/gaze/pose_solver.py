@@ -1,0 +1,67 @@
+"""Gauss-Newton for the eye's pose in one frame, leaving out glints that do not reproject."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.calibration.model import EyeModel
+from eyetrack_vr.gaze.surrogate import ROTATION_CENTRE, VARIABLES, Surrogate
+from eyetrack_vr.optics.forward import GLINTS, SHAPE
+
+MAX_STEPS, SMALL_STEP, LARGEST_STEP = 8, 0.02, 0.6
+REACH = 1.3  # how far past its samples the polynomial is trusted
+FALSE_GLINT_SDS, FALSE_GLINT_MM = 5.0, 0.1  # a glint has to be off by both
+ODD_SHAPE_SDS = 2.5
+_RIDGE = 1e-3 * np.eye(VARIABLES)
+
+
+class Solution(NamedTuple):
+    variables: Array
+    outputs: Array  # of the surrogate
+    derivatives: Array  # (variables, outputs)
+    covariance: Array
+    glints_used: int
+    misfit: float
+
+
+class PoseSolver:
+    def __init__(self, model: EyeModel) -> None:
+        self._surrogate = Surrogate(model)
+        self._sd_px = model.noise.vector_px(len(model.rig.leds_mm))
+        px_per_mm = model.camera.focal_px / np.linalg.norm(model.rotation_centre_mm - model.rig.camera_mm)
+        self._false_glint_sds = max(FALSE_GLINT_SDS, FALSE_GLINT_MM * px_per_mm / model.noise.glint_px)
+
+    def solve(self, vector_px: Array, start: Array, centre_mm: Array, free_sd_mm: float, held_sd_mm: float) -> Solution:
+        """The rotation centre is believed to `free_sd_mm` while two glints can place it, and else to `held_sd_mm`."""
+        seen = vector_px == vector_px
+        wanted = np.concatenate([np.where(seen, vector_px, 0), centre_mm])
+        scales = np.concatenate([seen / self._sd_px, centre_mm])
+        rows, glints, softened = len(wanted), (np.count_nonzero(seen) - GLINTS.start) // 2, False
+        variables = start
+        while True:
+            scales[ROTATION_CENTRE.start - ROTATION_CENTRE.stop :] = 1 / (free_sd_mm if glints >= 2 else held_sd_mm)
+            for _ in range(MAX_STEPS):
+                table = self._surrogate(variables)
+                slopes, misses = table[1:, :rows] * scales, (wanted - table[0, :rows]) * scales
+                covariance = cv2.invert(slopes @ slopes.T + _RIDGE, flags=cv2.DECOMP_CHOLESKY)[1]
+                step = covariance @ (slopes @ misses)
+                size = max(map(abs, step.tolist()))
+                if size < SMALL_STEP:
+                    variables = variables + step
+                    break
+                variables = np.clip(variables + step * min(LARGEST_STEP / size, 1), -REACH, REACH)
+            squares = ((misses - step @ slopes) ** 2).tolist()
+            by_glint = [x + y for x, y in zip(squares[GLINTS.start : -3 : 2], squares[GLINTS.start + 1 : -3 : 2])]
+            odd_shape = sum(squares[SHAPE]) / (2 * ODD_SHAPE_SDS**2)
+            if max(by_glint) > self._false_glint_sds**2 and (softened or odd_shape < 4 or glints > 2):
+                worst = GLINTS.start + 2 * by_glint.index(max(by_glint))
+                scales[worst : worst + 2], glints = 0, glints - 1
+                if glints == 1:  # of two that disagree, either may be the false one
+                    scales[GLINTS], glints = 0, 0
+            elif odd_shape > 1 and not softened and glints >= 2:
+                scales[SHAPE], softened = scales[SHAPE] / odd_shape, True  # a lid bends the shape first
+            else:
+                misfit = (sum(squares) / max(2 * glints - 1, 2)) ** 0.5 if size < SMALL_STEP else np.inf
+                return Solution(variables, table[0] + step @ table[1:], table[1:], covariance, glints, misfit)

@@ -1,0 +1,1 @@
+"""Reads Pupil recordings and image files, and writes exports and reports."""

@@ -1,0 +1,1 @@
+"""Trains the feature extractor. Networks, losses and the trainer need PyTorch."""
