@@ -36,6 +36,11 @@ class _Pair(NamedTuple):
         point_mm: Array = self.start_mm + reach_mm[..., None] * self.ahead
         return point_mm
 
+    def nearness_per_mm(self) -> Array:
+        across_mm2 = dot(self.baseline_mm, self.baseline_mm - self.lead_mm * self.ahead)
+        nearness: Array = dot(self.baseline_mm, self.convergence) / (across_mm2 + 1e-30)
+        return nearness
+
 
 def _pair(first: Ray, second: Ray) -> _Pair:
     baseline_mm = second.origin_mm - first.origin_mm
@@ -61,6 +66,9 @@ def vergence_point_mm(first: Ray, second: Ray, farthest_mm: float = FARTHEST_GAZ
     nearly parallel rays would pull the point up to the face.
     """
     pair = _pair(first, second)
-    across_mm2 = dot(pair.baseline_mm, pair.baseline_mm - pair.lead_mm * pair.ahead)
-    nearness_per_mm = dot(pair.baseline_mm, pair.convergence) / (across_mm2 + 1e-30)
-    return pair.point_mm(1 / np.minimum(np.maximum(nearness_per_mm, 1 / farthest_mm), 1 / NEAREST_GAZE_MM))
+    return pair.point_mm(1 / np.minimum(np.maximum(pair.nearness_per_mm(), 1 / farthest_mm), 1 / NEAREST_GAZE_MM))
+
+
+def nearness_per_mm(first: Ray, second: Ray) -> Array:
+    """One over the distance to the point of regard, without limits: negative where the rays diverge."""
+    return _pair(first, second).nearness_per_mm()

@@ -1,0 +1,100 @@
+"""One eye's line of sight in the scene, from its pupil's normal or from its pupil's centre."""
+
+from typing import NamedTuple, Tuple, Union
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from eyetrack_vr.arrays import Array, unit
+from eyetrack_vr.gaze.rays import Ray
+from eyetrack_vr.gaze.volume.robust import (
+    REWEIGHTINGS,
+    SD_PER_MEDIAN_DEVIATION,
+    Polynomial,
+    cauchy_weights,
+    fit_polynomial,
+)
+from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, at_unit_depth, slopes_of
+
+_PAIRS_PER_TARGET = 4
+
+
+class NormalSight(NamedTuple):
+    """Equation 2, and a stretch: without refraction in the eye model, normals turn less than the eye does."""
+
+    origin_mm: Array
+    scene_from_camera: Array
+    to_slopes: Polynomial
+
+    def slopes(self, readings: Array) -> Array:
+        return self.to_slopes(slopes_of(readings[:, NORMAL] @ self.scene_from_camera.T))
+
+
+class CentreSight(NamedTuple):
+    origin_mm: Array
+    to_slopes: Polynomial
+
+    def slopes(self, readings: Array) -> Array:
+        return self.to_slopes(readings[:, CENTRE])
+
+
+Sight = Union[NormalSight, CentreSight]
+
+
+def ray_along(sight: Sight, slopes: Array) -> Ray:
+    return Ray(sight.origin_mm, unit(at_unit_depth(slopes)))
+
+
+def _pairs(count: int) -> Tuple[Array, Array]:
+    """The paper pairs each target with the next. Partners farther down the list also span the depths."""
+    steps = np.linspace(1, count // 2, _PAIRS_PER_TARGET).astype(int)
+    return np.tile(np.arange(count), len(steps)), ((np.arange(count) + steps[:, None]) % count).ravel()
+
+
+def locate_eyeball_mm(normals: Array, targets_mm: Array, expected_mm: Array, sd_mm: float) -> Array:
+    """Equation 1: the point from which the targets lie as far apart as the normals do, up to one gain.
+
+    Without the gain, the fit makes up for normals that turn too little by moving the eye up to a metre back.
+    """
+    first, second = _pairs(len(normals))
+    normal_chords = np.linalg.norm(normals[first] - normals[second], axis=1)
+
+    def disparities(unknowns: Array) -> Array:
+        directions = unit(targets_mm - unknowns[:3])
+        target_chords = np.linalg.norm(directions[first] - directions[second], axis=1)
+        differences: Array = normal_chords - unknowns[3] * target_chords
+        return differences
+
+    def residuals(unknowns: Array, weights: Array) -> Array:
+        return np.append(weights * disparities(unknowns), (unknowns[:3] - expected_mm) / sd_mm)
+
+    unknowns = np.append(expected_mm, 1.0)
+    for _ in range(4):
+        errors = np.abs(disparities(unknowns))
+        noise = SD_PER_MEDIAN_DEVIATION * np.median(errors) + 1e-6
+        weights = np.sqrt(cauchy_weights(errors) / _PAIRS_PER_TARGET) / noise
+        unknowns = least_squares(residuals, unknowns, args=(weights,), x_scale=[1, 1, 1, 1e-3], ftol=1e-4).x
+    return unknowns[:3]
+
+
+def align(normals: Array, directions: Array) -> Array:
+    """Equation 3, in closed form. The matrix may mirror, as normals and targets can differ in handedness."""
+    weights = np.ones(len(normals))
+    for _ in range(REWEIGHTINGS):
+        left, _, right = np.linalg.svd(directions.T * weights @ normals)
+        scene_from_camera: Array = left @ right
+        weights = cauchy_weights(np.linalg.norm(normals @ scene_from_camera.T - directions, axis=1))
+    return scene_from_camera
+
+
+def fit_normal_sight(readings: Array, targets_mm: Array, expected_mm: Array, sd_mm: float) -> NormalSight:
+    normals = unit(readings[:, NORMAL])
+    origin_mm = locate_eyeball_mm(normals, targets_mm, expected_mm, sd_mm)
+    scene_from_camera = align(normals, unit(targets_mm - origin_mm))
+    stretch = fit_polynomial(slopes_of(normals @ scene_from_camera.T), slopes_of(targets_mm - origin_mm))
+    return NormalSight(origin_mm, scene_from_camera, stretch)
+
+
+def fit_centre_sight(readings: Array, targets_mm: Array, origin_mm: Array) -> CentreSight:
+    slopes = slopes_of(targets_mm - origin_mm)
+    return CentreSight(origin_mm, fit_polynomial(readings[:, CENTRE], slopes, quadratic=True))

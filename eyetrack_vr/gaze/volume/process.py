@@ -1,0 +1,109 @@
+"""Gaussian-process regression with one length scale per input, a linear trend and heavy-tailed noise."""
+
+from typing import Tuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from eyetrack_vr.arrays import Array, dot
+from eyetrack_vr.gaze.volume.robust import fit_polynomial
+
+# Log-normal priors as (median, sd of the log), for standardised inputs and outputs.
+_LENGTH_PRIOR = (5.0, 0.5)
+_WIGGLE_PRIOR = (0.5, 1.5)
+_NOISE_PRIOR = (0.07, 1.5)
+_TREND_PRIOR = (1.0, 1.5)
+_NOISE_DEGREES_OF_FREEDOM = 3.0
+_GROSS_ERROR_MEDIANS = 4.5
+
+
+def _matern(squared_distances: Array) -> Tuple[Array, Array]:
+    """The Matérn 3/2 kernel, and -2 times its derivative."""
+    scaled = np.sqrt(3 * squared_distances)
+    decay = np.exp(-scaled)
+    return (1 + scaled) * decay, 3 * decay
+
+
+def invert(covariance: Array) -> Tuple[Array, float]:
+    """The inverse and the log determinant of a positive definite matrix."""
+    factor, _ = lapack.dpotrf(covariance, lower=True)
+    lower, _ = lapack.dpotri(factor, lower=True)
+    return lower + np.tril(lower, -1).T, 2 * float(np.log(factor.diagonal()).sum())
+
+
+class _Evidence:
+    """Minus the log posterior of the log hyperparameters: the length scales, then wiggle, noise and trend."""
+
+    def __init__(self, inputs: Array, outputs: Array, trend_inputs: int) -> None:
+        self.outputs = outputs
+        self.differences = ((inputs[:, None] - inputs) ** 2).reshape(-1, inputs.shape[1])
+        self.products = inputs[:, :trend_inputs] @ inputs[:, :trend_inputs].T
+        priors = np.array([_LENGTH_PRIOR] * inputs.shape[1] + [_WIGGLE_PRIOR, _NOISE_PRIOR, _TREND_PRIOR])
+        self.prior_mean, self.prior_sd = np.log(priors[:, 0]), priors[:, 1]
+        # Start by doubting targets far from a plane, or the kernel would bend to pass through them.
+        plane = fit_polynomial(inputs, outputs[:, None])
+        gross = np.abs(outputs - plane(inputs)[:, 0]) / (_GROSS_ERROR_MEDIANS * plane.typical_error + 1e-9)
+        self.noise_factors = np.clip(gross, 1, 100) ** 4
+
+    def __call__(self, logs: Array) -> Tuple[float, Array]:
+        rates, (wiggle, noise, trend) = np.exp(-2 * logs[:-3]), np.exp(2 * logs[-3:])
+        kernel, slope = _matern((self.differences @ rates).reshape(self.products.shape))
+        covariance = wiggle * kernel + trend * self.products + 1 + np.diag(noise * self.noise_factors)
+        self.precision, log_determinant = invert(covariance)
+        self.weights = self.precision @ self.outputs
+        pull = self.precision - np.outer(self.weights, self.weights)
+        strain = (logs - self.prior_mean) / self.prior_sd
+        by_length = 0.5 * wiggle * rates * ((pull * slope).ravel() @ self.differences)
+        by_size = [
+            wiggle * np.vdot(pull, kernel),
+            noise * pull.diagonal() @ self.noise_factors,
+            trend * np.vdot(pull, self.products),
+        ]
+        value = 0.5 * (self.outputs @ self.weights + log_determinant + strain @ strain)
+        return float(value), np.append(by_length, by_size) + strain / self.prior_sd
+
+    def reweigh(self, logs: Array) -> None:
+        """One step of expectation-maximisation for Student-t noise."""
+        self(logs)
+        noise = np.exp(2 * logs[-2])
+        own = noise * self.noise_factors
+        squared_errors = (own * self.weights) ** 2 + np.maximum(own - own**2 * self.precision.diagonal(), 0)
+        self.noise_factors = (_NOISE_DEGREES_OF_FREEDOM + squared_errors / noise) / (_NOISE_DEGREES_OF_FREEDOM + 1)
+
+    def maximise(self) -> Array:
+        logs: Array = self.prior_mean
+        bounds = [(-6.0, 5.0)] * len(logs)
+        for _ in range(2):
+            logs = minimize(self, logs, jac=True, bounds=bounds, options={"maxiter": 15, "ftol": 1e-3}).x
+            for _ in range(3):
+                self.reweigh(logs)
+        self(logs)
+        return logs
+
+
+class GaussianProcess:
+    """Only the first `trend_inputs` columns have a trend: along the others, strange values raise the variance alone."""
+
+    def __init__(self, inputs: Array, outputs: Array, trend_inputs: int) -> None:
+        self._mean, self._scale = inputs.mean(axis=0), inputs.std(axis=0) + 1e-6
+        self._output_mean, self._output_scale = outputs.mean(), outputs.std() + 1e-9
+        standard = (inputs - self._mean) / self._scale
+        evidence = _Evidence(standard, (outputs - self._output_mean) / self._output_scale, trend_inputs)
+        logs = evidence.maximise()
+        self._lengths, self._variances = np.exp(logs[:-3]), np.exp(2 * logs[-3:])
+        self._known, self._known_trend = standard / self._lengths, standard[:, :trend_inputs]
+        self._precision, self._weights = evidence.precision, evidence.weights
+        self.leave_one_out_errors: Array = self._weights / self._precision.diagonal() * self._output_scale
+
+    def predict(self, inputs: Array) -> Tuple[Array, Array]:
+        """Means and variances."""
+        wiggle, noise, trend = self._variances
+        standard = (inputs - self._mean) / self._scale
+        along = standard[:, : self._known_trend.shape[1]]
+        kernel, _ = _matern(cdist(standard / self._lengths, self._known, "sqeuclidean"))
+        shared = wiggle * kernel + trend * along @ self._known_trend.T + 1
+        unexplained = wiggle + trend * dot(along, along) + 1 - dot(shared @ self._precision, shared)
+        mean = shared @ self._weights * self._output_scale + self._output_mean
+        return mean, (np.maximum(unexplained, 0) + noise) * self._output_scale**2
