@@ -12,7 +12,8 @@ GHOSTED_LED = 1  # the headset's lens throws this LED at the eye a second and th
 def paint_glints(rng: np.random.Generator, shine: Array, sketch: Sketch, lit: Array, mm_px: float, wild: bool) -> None:
     """`rng` is drawn from the same number of times in every pose, so that a person's ghosts stay put."""
     middle_px = sketch.glints_px.mean(axis=0)
-    radius_px, peak = rng.uniform(0.06, 0.24 if wild else 0.16) * mm_px, rng.uniform(0.9, 3.5)
+    radius_px = (0.06 + (0.2 * rng.random() ** 1.6 if wild else 0.1 * rng.random())) * mm_px
+    peak = np.exp(rng.uniform(-0.4 if wild else 0, 1.25))
     for led, glint_px in enumerate(sketch.glints_px):
         own = np.random.default_rng(rng.integers(2**31))
         if not lit[led]:
@@ -27,20 +28,28 @@ def paint_glints(rng: np.random.Generator, shine: Array, sketch: Sketch, lit: Ar
         margin_mm = sketch.glint_margin_mm[led]
         if margin_mm > 0:
             paint.add_spot(shine, glint_px, own_radius_px, own_peak)
-        if margin_mm < 0.5 and own.random() < 0.75:
+        if own.random() < (0.9 if margin_mm <= 0 else 0.15 * wild * (margin_mm < 0.8)):
             # Past the limbus the surface is flatter and rough, so the reflection runs outwards and breaks up.
-            start_mm, length_mm = max(margin_mm, 0) + own.uniform(0, 2.5), own.uniform(0.2, 2)
-            for along in np.linspace(0, 1, own.integers(2, 9)):
-                place_px = glint_px + (outwards * (start_mm + along * length_mm) + own.normal(0, 0.12, 2)) * mm_px
-                paint.add_spot(shine, place_px, own_radius_px * own.uniform(0.5, 1.5), own_peak * own.uniform(0.2, 1))
+            start_mm = margin_mm + own.uniform(0.9, 2.5) if margin_mm > 0 else 2.5 * own.random() ** 5
+            length_mm, stray_mm = own.uniform(0.4, 2.4), own.uniform(0.04, 0.2)
+            for along in np.linspace(0, 1, own.integers(3, 9)):
+                place_px = glint_px + (outwards * (start_mm + along * length_mm) + own.normal(0, stray_mm, 2)) * mm_px
+                paint.add_spot(shine, place_px, own_radius_px * own.uniform(0.6, 1.6), own_peak * own.uniform(0.3, 1.2))
 
 
 def paint_specks(rng: np.random.Generator, image: Array, sketch: Sketch, mm_px: float) -> None:
-    for _ in range(rng.integers(0, 12)):
+    for _ in range(rng.integers(0, 16)):
         lid_px = sketch.lower_lid_px if rng.random() < 0.8 else sketch.upper_lid_px
         index, along = rng.integers(LID_POINTS - 1), rng.random()
         place_px = lid_px[index] * along + lid_px[index + 1] * (1 - along) + rng.normal(0, 0.15 * mm_px, 2)
         paint.add_spot(image, place_px, rng.uniform(0.04, 0.16) * mm_px, rng.uniform(0.2, 2))
+
+
+def paint_flecks(rng: np.random.Generator, shine: Array, sketch: Sketch, mm_px: float) -> None:
+    """Pale patches of the iris and dust in the tear film, which are fainter than any glint."""
+    for _ in range(rng.integers(1, 9)):
+        place_px = sketch.limbus_px.mean(axis=0) + rng.normal(0, 3 * mm_px, 2)
+        paint.add_spot(shine, place_px, rng.uniform(0.06, 0.3) * mm_px, rng.uniform(0.02, 0.12))
 
 
 def paint_room(rng: np.random.Generator, shine: Array, sketch: Sketch, mm_px: float) -> None:

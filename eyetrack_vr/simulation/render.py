@@ -30,10 +30,12 @@ def render(rng: np.random.Generator, sketch: Sketch, shape: Tuple[int, int], *, 
     lighting = np.exp(rng.uniform(0.05, 0.4 if wild else 0.15) * paint.smooth_noise(rng, shape, 3))
     image *= lighting * rng.uniform(0.4 if wild else 0.6, 1.5 if wild else 1.1)
 
-    lit = rng.random(len(sketch.glints_px)) >= (rng.choice([0, 0.15, 1], p=[0.72, 0.25, 0.03]) if wild else 0)
+    lit = rng.random(len(sketch.glints_px)) >= (rng.choice([0, 0.15, 1], p=[0.65, 0.32, 0.03]) if wild else 0)
     shine = np.zeros_like(image)
     reflections.paint_glints(rng, shine, sketch, lit, mm_px, wild)
-    if wild and rng.random() < 0.25:
+    if wild and rng.random() < 0.4:
+        reflections.paint_flecks(rng, shine, sketch, mm_px)
+    if wild and rng.random() < 0.22:
         reflections.paint_room(rng, shine, sketch, mm_px)
     image += shine * opening
     reflections.paint_specks(rng, image, sketch, mm_px)
@@ -46,7 +48,7 @@ def render(rng: np.random.Generator, sketch: Sketch, shape: Tuple[int, int], *, 
     probes_px = centre_px + equal_area_radii * (sketch.pupil_px - centre_px)
     around_px = sketch.glints_px[:, None] + 0.12 * mm_px * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
     uncovered = paint.value_at(clear, around_px.reshape(-1, 2)).reshape(-1, 4).mean(axis=1)
-    on_cornea = np.clip(0.5 + sketch.glint_margin_mm / 0.4, 0, 1)
+    on_cornea = np.clip(sketch.glint_margin_mm / 0.1, 0, 1)
     return Rendering(
         light=image * 255,
         opening=opening,

@@ -34,7 +34,14 @@ def eye_unet_loss(maps: Tensor, labels: dict[str, Tensor]) -> Tensor:
     logits = maps[:, Map.PUPIL :]
     normaliser = functional.softplus(logits.flatten(2).logsumexp(dim=2))
     surprise = (normaliser - (shares * logits).sum(dim=(2, 3))) * present.isfinite()
-    loss = surprise[:, 0].mean() + 0.5 * surprise[:, 1:].sum(dim=1).mean()
+    loss = surprise[:, 0].mean() + 0.7 * surprise[:, 1:].sum(dim=1).mean()
+
+    # Cross-entropy is nearly flat around its minimum, so the position that tracking reads out is pulled in too.
+    nearby = logits[:, 1:] - 1e4 * (torch.maximum(to_x[:, 1:].abs(), to_y[:, 1:].abs()) > 1.5)
+    chances = nearby.flatten(2).softmax(dim=2).reshape(nearby.shape)
+    stray_x, stray_y = ((chances * to[:, 1:]).sum(dim=(2, 3)) for to in (to_x, to_y))
+    strays_px = STRIDE_PX * torch.sqrt(stray_x**2 + stray_y**2 + 1e-4) * shares[:, 1:].sum(dim=(2, 3))
+    loss = loss + 0.3 * strays_px.sum(dim=1).mean()
 
     def at_pupil(errors: Tensor) -> Tensor:
         return (errors * shares[:, 0]).sum(dim=(1, 2)).mean()

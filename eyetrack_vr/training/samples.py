@@ -83,7 +83,7 @@ def _augment(rng: np.random.Generator, scene: Scene, size_px: int, iris_px: floa
     double = np.c_[2 * linear, 2 * shift_px + 0.5]
     image = cv2.warpAffine(scene.gray, double, (2 * size_px,) * 2, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
     centre_px = linear @ scene.pupil_px[:2] + shift_px
-    if iris_px is not None and rng.random() < 0.25:
+    if iris_px is not None and rng.random() < 0.3:
         add_false_glints(
             rng, image, 2 * centre_px, rng.integers(1, 12), 2 * iris_px / THESIS_IRIS_PX * rng.uniform(0.8, 1.3)
         )

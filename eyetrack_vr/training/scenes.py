@@ -44,17 +44,17 @@ def rendered_scene(rng: np.random.Generator, design: Rig, *, whole_frame: bool) 
     rig = random_rig(rng, design, position_sd_mm=rng.uniform(0.3, 2.4), angle_sd_deg=4)
     rig = rig if on_rig else _other_hardware(rng, rig)
     anatomy = random_anatomy(rng, spread=1.2)
-    slope = np.tan(np.radians(np.clip(rng.normal(0, 15, 2), -38, 38)))
+    slope = np.tan(np.radians(np.clip(rng.normal(0, 16, 2), -38, 38)))
     pose = Pose(
         rotation_centre_mm=design.typical_cornea_centre_mm
         + np.clip(rng.normal(size=3), -2.2, 2.2) * [3, 3, 4]
         - [0, 0, 5],
         optical_axis=unit(stack(slope[0], slope[1], 1.0)),
-        pupil_diameter_mm=1.5 + 6.8 * rng.beta(1.6, 2.2),
+        pupil_diameter_mm=1.5 + 6.8 * rng.beta(1.5, 2.3),
     )
-    closure = rng.choice([0, rng.random(), 1], p=[0.74, 0.21, 0.05])
+    closure = rng.choice([0, rng.random(), 1], p=[0.72, 0.22, 0.06])
     sketch = sketch_eye(rng, rig, Camera((1, 1), 500.0), anatomy, pose, lid_closure=closure, wild=True)
-    iris_px = float(np.exp(rng.uniform(np.log(24), np.log(80))) if whole_frame else rng.uniform(52, LARGEST_IRIS_PX))
+    iris_px = float(np.exp(rng.uniform(np.log(24), np.log(80))) if whole_frame else rng.uniform(44, LARGEST_IRIS_PX))
     scale = iris_px / sketch.iris_diameter_px()
     place_px = SCENE_PX / 2 + rng.uniform(-1, 1, 2) * (45 if whole_frame else 8)
     sketch = sketch.moved(scale, place_px - scale * sketch.pupil_px.mean(axis=0))
