@@ -33,7 +33,7 @@ class Extractor:
     def __init__(self, eye_id: int, network: Optional[Network] = None) -> None:
         self.eye_id, self.network = eye_id, network or Network()
         self._constellation = Constellation(self.network.rig)
-        self._signs = complex(*upright_signs(eye_id))
+        self._signs = upright_signs(eye_id)
         self._start_afresh((0, 0))
 
     def extract(self, gray: Array, timestamp_s: float = 0.0) -> EyeFeatures:
