@@ -1,0 +1,1 @@
+"""Accuracy, precision and loss of gaze against known targets."""
