@@ -50,14 +50,17 @@ def write_predictions(path: Path, by_user: ByUser) -> None:
 def plot_top_down(path: Path, results: Mapping[str, ByUser]) -> None:
     figure = Figure(figsize=(5.5 * len(results), 6), layout="constrained")
     panels = figure.subplots(1, len(results), sharex=True, sharey=True, squeeze=False)[0]
+    tested = [target for by_user in results.values() for own in by_user.values() for target, _ in own]
+    true_m = np.array([np.median(target.positions_mm, axis=0) for target in tested]) / 1000
+    side_m, _, far_m = np.abs(true_m).max(axis=0) + 0.6
     for axes, (name, by_user) in zip(panels, results.items()):
         predictions = [prediction for own in by_user.values() for prediction in own]
         for plane_m in sorted({target.plane_m for target, _ in predictions}):
             points_m = np.concatenate([points for target, points in predictions if target.plane_m == plane_m]) / 1000
             axes.plot(points_m[:, 0], points_m[:, 2], ".", markersize=2, label=f"gaze at {plane_m:g} m")
-        true_m = np.array([np.median(target.positions_mm, axis=0) for target, _ in predictions]) / 1000
         axes.plot(true_m[:, 0], true_m[:, 2], "k+", markersize=4, label="targets")
-        axes.set(title=f"{name}, all users, from above", xlabel="x, m", ylabel="z, m", aspect="equal", ylim=(0, None))
+        axes.set(title=f"{name}, all users, from above", xlabel="x, m", ylabel="z, m")
+        axes.set(aspect="equal", xlim=(-side_m, side_m), ylim=(0, far_m))
     panels[-1].legend(loc="lower right", markerscale=3)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)

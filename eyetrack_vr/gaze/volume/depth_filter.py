@@ -5,7 +5,6 @@ from typing import Optional
 import numpy as np
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.gaze.rays import FARTHEST_GAZE_MM, NEAREST_GAZE_MM
 from eyetrack_vr.gaze.volume.types import Estimate
 
 _MEMORY_S = 0.2
@@ -22,7 +21,7 @@ class DepthFilter:
         self._weight: Array = np.zeros(1)
 
     def update(self, estimate: Estimate, time_s: float) -> Estimate:
-        log_depth = np.clip(estimate.log_depth, np.log(NEAREST_GAZE_MM), np.log(FARTHEST_GAZE_MM))
+        log_depth = estimate.log_depth
         weight = estimate.log_depth_sd**-2.0
         if self._last is not None and time_s >= self._time_s:
             same_fixation = (np.linalg.norm(estimate.slopes - self._last.slopes, axis=1) < _SACCADE_SLOPE) & (

@@ -1,6 +1,6 @@
 """One eye's line of sight in the scene, from its pupil's normal or from its pupil's centre."""
 
-from typing import NamedTuple, Tuple, Union
+from typing import NamedTuple, Optional, Tuple, Union
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -14,9 +14,13 @@ from eyetrack_vr.gaze.volume.robust import (
     cauchy_weights,
     fit_polynomial,
 )
-from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, at_unit_depth, slopes_of
+from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, WIDEST_SLOPE, at_unit_depth, slopes_of
 
 _PAIRS_PER_TARGET = 4
+
+
+def _normals(readings: Array, frozen_eye: Optional[Polynomial]) -> Array:
+    return unit(readings[:, NORMAL] if frozen_eye is None else frozen_eye(readings[:, CENTRE]))
 
 
 class NormalSight(NamedTuple):
@@ -25,9 +29,11 @@ class NormalSight(NamedTuple):
     origin_mm: Array
     scene_from_camera: Array
     to_slopes: Polynomial
+    frozen_eye: Optional[Polynomial]  # from centre to normal, to stand in for an eye model that keeps changing
 
     def slopes(self, readings: Array) -> Array:
-        return self.to_slopes(slopes_of(readings[:, NORMAL] @ self.scene_from_camera.T))
+        turned = _normals(readings, self.frozen_eye) @ self.scene_from_camera.T
+        return np.clip(self.to_slopes(slopes_of(turned)), -WIDEST_SLOPE, WIDEST_SLOPE)
 
 
 class CentreSight(NamedTuple):
@@ -35,7 +41,7 @@ class CentreSight(NamedTuple):
     to_slopes: Polynomial
 
     def slopes(self, readings: Array) -> Array:
-        return self.to_slopes(readings[:, CENTRE])
+        return np.clip(self.to_slopes(readings[:, CENTRE]), -WIDEST_SLOPE, WIDEST_SLOPE)
 
 
 Sight = Union[NormalSight, CentreSight]
@@ -87,12 +93,15 @@ def align(normals: Array, directions: Array) -> Array:
     return scene_from_camera
 
 
-def fit_normal_sight(readings: Array, targets_mm: Array, expected_mm: Array, sd_mm: float) -> NormalSight:
-    normals = unit(readings[:, NORMAL])
+def fit_normal_sight(
+    readings: Array, targets_mm: Array, expected_mm: Array, sd_mm: float, *, frozen: bool = False
+) -> NormalSight:
+    frozen_eye = fit_polynomial(readings[:, CENTRE], readings[:, NORMAL], quadratic=True) if frozen else None
+    normals = _normals(readings, frozen_eye)
     origin_mm = locate_eyeball_mm(normals, targets_mm, expected_mm, sd_mm)
     scene_from_camera = align(normals, unit(targets_mm - origin_mm))
     stretch = fit_polynomial(slopes_of(normals @ scene_from_camera.T), slopes_of(targets_mm - origin_mm))
-    return NormalSight(origin_mm, scene_from_camera, stretch)
+    return NormalSight(origin_mm, scene_from_camera, stretch, frozen_eye)
 
 
 def fit_centre_sight(readings: Array, targets_mm: Array, origin_mm: Array) -> CentreSight:

@@ -7,7 +7,7 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.gaze.volume.eyeball import NormalSight, Sight, fit_centre_sight, fit_normal_sight
+from eyetrack_vr.gaze.volume.eyeball import Sight, fit_centre_sight, fit_normal_sight
 from eyetrack_vr.gaze.volume.regression import Regression
 from eyetrack_vr.gaze.volume.robust import RMS_PER_MEDIAN_LENGTH
 from eyetrack_vr.gaze.volume.types import (
@@ -22,6 +22,8 @@ from eyetrack_vr.gaze.volume.types import (
     slopes_of,
 )
 from eyetrack_vr.gaze.volume.vergence import Vergence
+
+_FROZEN_WITHIN_TIMES_THE_ERROR = 1.2
 
 
 class Method(enum.Enum):
@@ -39,28 +41,50 @@ class VolumeModel:
         if present.sum(axis=0).max() < MIN_TARGETS:
             raise InputError(f"The scene-volume estimators need one eye seen on {MIN_TARGETS} targets or more.")
         self.method, self.fixations, self.eye_prior = method, fixations, eye_prior
+        self._own = {
+            eye_id: fixations.select(present[:, eye_id]) for eye_id in (0, 1) if present[:, eye_id].sum() >= MIN_TARGETS
+        }
+        self._both = fixations.select(present[:, 0] & present[:, 1])
+        by_normals = self._fit_normal_sights(frozen=False)
         self.origins_mm = np.array(eye_prior.positions_mm, dtype=float)
-        self.sights: Dict[int, Sight] = {}
-        by_normals: Dict[int, NormalSight] = {}
-        for eye_id in (0, 1):
-            readings, targets_mm = fixations.select(present[:, eye_id])
-            if len(readings) >= MIN_TARGETS:
-                own = readings[:, eye_id]
-                sight = by_normals[eye_id] = fit_normal_sight(own, targets_mm, self.origins_mm[eye_id], eye_prior.sd_mm)
-                self.origins_mm[eye_id] = sight.origin_mm
-                self.sights[eye_id] = (
-                    sight if method is Method.GEOMETRIC else fit_centre_sight(own, targets_mm, sight.origin_mm)
-                )
+        for eye_id, sight in by_normals.items():
+            self.origins_mm[eye_id] = sight.origin_mm
         self.middle_mm = self.origins_mm.mean(axis=0)
         self.usual_log_depth = float(np.log(np.median(fixations.targets_mm[:, 2]) - self.middle_mm[2]))
-
+        self.sights: Dict[int, Sight] = by_normals
         self.binocular: Optional[Union[Vergence, Regression]] = None
-        both = fixations.select(present[:, 0] & present[:, 1])
-        if len(both.readings) >= MIN_TARGETS:
-            self.binocular = Vergence((by_normals[0], by_normals[1]), both, self.middle_mm)
-            if method is Method.REGRESSION:
-                by_centres = Vergence((self.sights[0], self.sights[1]), both, self.middle_mm)
-                self.binocular = Regression(by_centres, self.binocular, both, self.middle_mm)
+        if method is Method.GEOMETRIC:
+            self._fit_geometric(by_normals)
+        else:
+            self._fit_regression(by_normals)
+
+    def _fit_normal_sights(self, *, frozen: bool) -> Dict[int, Sight]:
+        positions_mm, sd_mm = self.eye_prior
+        return {
+            eye_id: fit_normal_sight(readings[:, eye_id], targets_mm, positions_mm[eye_id], sd_mm, frozen=frozen)
+            for eye_id, (readings, targets_mm) in self._own.items()
+        }
+
+    def _vergence(self, sights: Dict[int, Sight]) -> Vergence:
+        return Vergence((sights[0], sights[1]), self._both, self.middle_mm)
+
+    def _fit_geometric(self, by_normals: Dict[int, Sight]) -> None:
+        if len(self._both.readings) < MIN_TARGETS:
+            return
+        by_frozen_normals = self._fit_normal_sights(frozen=True)
+        self.binocular, frozen = self._vergence(by_normals), self._vergence(by_frozen_normals)
+        # Each refit of a live eye model upsets vergence, so it stays only where it is clearly the better.
+        if frozen.sd_dioptres < _FROZEN_WITHIN_TIMES_THE_ERROR * self.binocular.sd_dioptres:
+            self.sights, self.binocular = by_frozen_normals, frozen
+
+    def _fit_regression(self, by_normals: Dict[int, Sight]) -> None:
+        self.sights = {
+            eye_id: fit_centre_sight(readings[:, eye_id], targets_mm, self.origins_mm[eye_id])
+            for eye_id, (readings, targets_mm) in self._own.items()
+        }
+        if len(self._both.readings) >= MIN_TARGETS:
+            vergences = self._vergence(self.sights), self._vergence(by_normals)
+            self.binocular = Regression(*vergences, self._both, self.middle_mm)
 
     def monocular(self, eye_id: int, readings: Array, log_depth: Array) -> Estimate:
         """One eye's ray, cut at a depth from elsewhere."""

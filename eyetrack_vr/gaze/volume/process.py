@@ -19,11 +19,11 @@ _NOISE_DEGREES_OF_FREEDOM = 3.0
 _GROSS_ERROR_MEDIANS = 4.5
 
 
-def _matern(squared_distances: Array) -> Tuple[Array, Array]:
-    """The Matérn 3/2 kernel, and -2 times its derivative."""
-    scaled = np.sqrt(3 * squared_distances)
-    decay = np.exp(-scaled)
-    return (1 + scaled) * decay, 3 * decay
+def _kernel(squared_distances: Array) -> Tuple[Array, Array]:
+    """The rational quadratic kernel, which is equation 8 mixed over length scales, and -2 times its derivative."""
+    squared = 1 / (1 + 3 * squared_distances)
+    kernel = np.sqrt(squared)
+    return kernel, 3 * squared * kernel
 
 
 def invert(covariance: Array) -> Tuple[Array, float]:
@@ -49,7 +49,7 @@ class _Evidence:
 
     def __call__(self, logs: Array) -> Tuple[float, Array]:
         rates, (wiggle, noise, trend) = np.exp(-2 * logs[:-3]), np.exp(2 * logs[-3:])
-        kernel, slope = _matern((self.differences @ rates).reshape(self.products.shape))
+        kernel, slope = _kernel((self.differences @ rates).reshape(self.products.shape))
         covariance = wiggle * kernel + trend * self.products + 1 + np.diag(noise * self.noise_factors)
         self.precision, log_determinant = invert(covariance)
         self.weights = self.precision @ self.outputs
@@ -102,7 +102,7 @@ class GaussianProcess:
         wiggle, noise, trend = self._variances
         standard = (inputs - self._mean) / self._scale
         along = standard[:, : self._known_trend.shape[1]]
-        kernel, _ = _matern(cdist(standard / self._lengths, self._known, "sqeuclidean"))
+        kernel, _ = _kernel(cdist(standard / self._lengths, self._known, "sqeuclidean"))
         shared = wiggle * kernel + trend * along @ self._known_trend.T + 1
         unexplained = wiggle + trend * dot(along, along) + 1 - dot(shared @ self._precision, shared)
         mean = shared @ self._weights * self._output_scale + self._output_mean

@@ -7,7 +7,7 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.gaze.volume.process import GaussianProcess
 from eyetrack_vr.gaze.volume.robust import fit_polynomial
-from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, Estimate, Fixations, slopes_of
+from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, WIDEST_SLOPE, Estimate, Fixations, slopes_of
 from eyetrack_vr.gaze.volume.vergence import CUE_COUNT, Vergence
 
 _KEPT_WITHIN_TIMES_THE_BEST = 4.0
@@ -64,17 +64,22 @@ class Regression:
             readings[:, eye_id, CENTRE] - expected(readings[:, eye_id, NORMAL][:, :2])
             for eye_id, expected in enumerate(self._centre_from_normal)
         ]
-        # Shifts matter when the headset slips, and then vergence is too poor a prior for depth.
-        shifted = _Inputs(np.column_stack([centres.values, *shifts]), centres.prior_mean * [1, 1, 0])
-        return {"centres": centres, "normals": _from_rays(self._by_normals, readings), "shifts": shifted}
+        inputs = {"centres": centres, "normals": _from_rays(self._by_normals, readings)}
+        # Each eye also goes alone, as its model can be refitted or lost without the other's.
+        for name, columns in (("right shift", shifts[:1]), ("left shift", shifts[1:]), ("both shifts", shifts)):
+            # Shifts matter when the headset slips, and then vergence is too poor a prior for depth.
+            inputs[name] = _Inputs(np.column_stack([centres.values, *columns]), centres.prior_mean * [1, 1, 0])
+        return inputs
 
     def estimate(self, readings: Array) -> Estimate:
         inputs = self._inputs(readings)
         means, variances = zip(*(self._blend(inputs, output) for output in range(len(self.processes))))
-        slopes, slope_sd = np.column_stack(means[:2]), np.sqrt(variances[0] + variances[1])
+        slopes = np.clip(np.column_stack(means[:2]), -WIDEST_SLOPE, WIDEST_SLOPE)
+        slope_sd = np.sqrt(variances[0] + variances[1])
         if not self._by_centres.spans_depths:
             return self._by_centres.estimate_from(inputs["centres"].values)._replace(slopes=slopes, slope_sd=slope_sd)
-        return Estimate(slopes, means[2], slope_sd, np.sqrt(variances[2]))
+        log_depth = np.clip(means[2], *self._by_centres.log_depth_limits)
+        return Estimate(slopes, log_depth, slope_sd, np.sqrt(variances[2]))
 
     def _blend(self, inputs: Dict[str, _Inputs], output: int) -> Tuple[Array, Array]:
         processes = self.processes[output]

@@ -7,6 +7,7 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 
 MIN_TARGETS, MAX_TARGETS = 6, 400
+WIDEST_SLOPE = 1.5  # 56°, past what an eye can turn
 
 # One eye's reading: its pupil's centre in the image, from 0 to 1, then the pupil's normal in the camera's frame.
 # A sample is (2, 5), right eye first, with NaN for an eye that was not seen.

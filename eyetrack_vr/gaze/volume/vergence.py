@@ -31,9 +31,11 @@ class Vergence:
         # Targets on one plane say nothing about how disparity changes with depth.
         self._used = slice(None) if self.spans_depths else slice(0, 2)
         self._correction = fit_polynomial(cues[:, self._used], dioptres - cues[:, 3:])
-        self._sd_dioptres = SD_PER_MEDIAN_DEVIATION * self._correction.typical_error + 1e-6
+        self.sd_dioptres = SD_PER_MEDIAN_DEVIATION * self._correction.typical_error + 1e-6
         # Beyond the farthest target, go only as far as vergence can tell from infinity.
-        self._least_dioptres = max(min(dioptres.min(), _RESOLVED_SDS * self._sd_dioptres), 1000 / FARTHEST_GAZE_MM)
+        farthest_mm = min(1000 / min(dioptres.min(), _RESOLVED_SDS * self.sd_dioptres), FARTHEST_GAZE_MM)
+        self._dioptre_limits = 1000 / farthest_mm, 1000 / NEAREST_GAZE_MM
+        self.log_depth_limits = np.log([NEAREST_GAZE_MM, farthest_mm])
         self._slope_sd = (
             float(np.median(np.linalg.norm(cues[:, :2] - slopes_of(offsets_mm), axis=1))) * RMS_PER_MEDIAN_LENGTH
         )
@@ -50,6 +52,6 @@ class Vergence:
 
     def estimate_from(self, cues: Array) -> Estimate:
         dioptres = cues[:, 3] + self._correction(cues[:, self._used])[:, 0]
-        dioptres = np.clip(dioptres, self._least_dioptres, 1000 / NEAREST_GAZE_MM)
+        dioptres = np.clip(dioptres, *self._dioptre_limits)
         slope_sd = np.full(len(cues), self._slope_sd)
-        return Estimate(cues[:, :2], np.log(1000 / dioptres), slope_sd, self._sd_dioptres / dioptres)
+        return Estimate(cues[:, :2], np.log(1000 / dioptres), slope_sd, self.sd_dioptres / dioptres)
