@@ -1,0 +1,47 @@
+"""Our own fields of the datums as table rows. None is an empty cell."""
+
+import math
+from typing import Any, List, Tuple
+
+from eyetrack_vr.protocol import OURS, Received
+
+_EYE_FIELDS = ("status", "confidence", "sd_deg", "pupil_diameter_mm", "openness", "glints_used")
+GAZE_COLUMNS = (
+    "gaze_timestamp",
+    "profile",
+    "distance_low_mm",
+    "distance_high_mm",
+    "far",
+    *(f"eye{eye_id}_{field}" for eye_id in (0, 1) for field in _EYE_FIELDS),
+)
+_PUPIL_FIELDS = ("pupil_confidence", "openness", "status", "mm_from")
+
+
+def gaze_row(datum: Received) -> List[Any]:
+    """Of a datum from the corneal gazer."""
+    own = datum[OURS]
+    eyes = [own["eyes"].get(eye_id, {}) for eye_id in "01"]
+    return [
+        datum["timestamp"],
+        # A spreadsheet would run a name that begins with an operator. Our own names never do.
+        own["profile"].lstrip("=+-@\t\r "),
+        *own["distance_interval_mm"],
+        int(own["far"]),
+        *(eye.get(field) for eye in eyes for field in _EYE_FIELDS),
+    ]
+
+
+def pupil_columns(leds: int) -> Tuple[str, ...]:
+    return (
+        "pupil_timestamp",
+        "eye_id",
+        *_PUPIL_FIELDS,
+        *(f"glint{led}_{axis}" for led in range(leds) for axis in "xy"),
+    )
+
+
+def pupil_row(datum: Received) -> List[Any]:
+    """Of our 3d datum."""
+    own = datum[OURS]
+    glints_px = (None if math.isnan(value_px) else value_px for glint in own["glints_px"] for value_px in glint)
+    return [datum["timestamp"], datum["id"], *(own[field] for field in _PUPIL_FIELDS), *glints_px]

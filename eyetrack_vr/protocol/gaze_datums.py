@@ -1,0 +1,79 @@
+"""`gaze.3d.*`, in the headset frame: millimetres, x right, y down, z forward."""
+
+from typing import Callable, Mapping, Sequence, Tuple
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.gaze.rays import Ray
+from eyetrack_vr.gaze.types import EyeState, Gaze
+from eyetrack_vr.protocol import OURS, Message, Received
+from eyetrack_vr.protocol.pupil_datums import DATUM_VERSION
+
+Projection = Callable[[Sequence[float]], Tuple[float, float]]  # a point to its `norm_pos` in the world video
+
+
+def pinhole(size_px: Sequence[float], focal_px: Sequence[float], centre_px: Sequence[float]) -> Projection:
+    def project(point_mm: Sequence[float]) -> Tuple[float, float]:
+        x_mm, y_mm, z_mm = point_mm
+        x_px, y_px = centre_px[0] + focal_px[0] * x_mm / z_mm, centre_px[1] + focal_px[1] * y_mm / z_mm
+        return x_px / size_px[0], 1 - y_px / size_px[1]
+
+    return project
+
+
+NO_WORLD_CAMERA = pinhole((1280, 720), (1000.0, 1000.0), (640.0, 360.0))  # Pupil's dummy
+
+
+def gaze_datum(
+    timestamp_s: float,
+    confidence: float,
+    point_headset_mm: Array,
+    rays_headset: Mapping[int, Ray],
+    base_data: Sequence[Received],
+    project: Projection = NO_WORLD_CAMERA,
+) -> Message:
+    """What Unity, Player and the fixation detector need of any gazer. The rays, by eye id, decide the topic."""
+    point_mm = point_headset_mm.tolist()
+    datum = {
+        "timestamp": float(timestamp_s),
+        "confidence": float(confidence),
+        "gaze_point_3d": point_mm,
+        "norm_pos": project(point_mm),
+        "base_data": list(base_data),
+    }
+    if len(rays_headset) == 2:
+        right, left = rays_headset[0], rays_headset[1]
+        datum["topic"] = "gaze.3d.01."
+        datum["eye_centers_3d"] = {"0": right.origin_mm.tolist(), "1": left.origin_mm.tolist()}
+        datum["gaze_normals_3d"] = {"0": right.direction.tolist(), "1": left.direction.tolist()}
+    else:
+        ((eye_id, ray),) = rays_headset.items()
+        datum["topic"] = f"gaze.3d.{eye_id}."
+        datum["eye_center_3d"], datum["gaze_normal_3d"] = ray.origin_mm.tolist(), ray.direction.tolist()
+    return datum
+
+
+def corneal_gaze_datum(
+    gaze: Gaze, profile_name: str, base_data: Sequence[Received], project: Projection = NO_WORLD_CAMERA
+) -> Message:
+    rays = {eye.eye_id: eye.ray_headset for eye in gaze.eyes}
+    datum = gaze_datum(gaze.timestamp_s, gaze.confidence, gaze.point_headset_mm, rays, base_data, project)
+    datum[OURS] = {
+        "version": DATUM_VERSION,
+        "profile": profile_name,
+        "distance_interval_mm": (float(gaze.distance_interval_mm[0]), float(gaze.distance_interval_mm[1])),
+        "far": bool(gaze.far),
+        "eyes": {str(eye.eye_id): _eye_fields(eye) for eye in gaze.sources},
+    }
+    return datum
+
+
+def _eye_fields(eye: EyeState) -> Message:
+    return {
+        "status": eye.status.name.lower(),
+        "reason": eye.status.value,
+        "confidence": float(eye.confidence),
+        "sd_deg": float(eye.sd_deg),
+        "pupil_diameter_mm": eye.pupil_diameter_mm,
+        "openness": float(eye.openness),
+        "glints_used": int(eye.glints_used),
+    }
