@@ -40,7 +40,7 @@ def this_system() -> str:
 
 
 def source_python(executable: Path) -> PupilPython:
-    asked = subprocess.run([executable, "-V"], capture_output=True, text=True, errors="replace")
+    asked = subprocess.run([str(executable), "-V"], capture_output=True, text=True, errors="replace")
     version = re.match(r"Python (3\.(\d+))", asked.stdout)
     if not version or int(version[2]) < 6:
         raise InputError(f"{executable} is not Python 3.6 or later")
