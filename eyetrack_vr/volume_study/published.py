@@ -1,7 +1,7 @@
 """The paper's two estimators with none of our changes, as far as its text defines them."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import least_squares, minimize
 from scipy.spatial.distance import cdist
 
 from eyetrack_vr.arrays import Array, dot, unit
@@ -12,11 +12,12 @@ from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, Fixations, at_unit_dep
 
 
 def _eyeball_mm(normals: Array, targets_mm: Array) -> Array:
-    def equation_1(eyeball_m: Array) -> float:
+    def equation_1(eyeball_m: Array) -> Array:
         directions = unit(targets_mm - 1000 * eyeball_m)
-        return float(np.abs(dot(normals[:-1], normals[1:]) - dot(directions[:-1], directions[1:])).sum())
+        disparities: Array = dot(normals[:-1], normals[1:]) - dot(directions[:-1], directions[1:])
+        return disparities
 
-    eyeball_mm: Array = 1000 * minimize(equation_1, np.zeros(3), method="Powell").x
+    eyeball_mm: Array = 1000 * least_squares(equation_1, np.zeros(3), loss="soft_l1", f_scale=1e-3).x
     return eyeball_mm
 
 
@@ -44,7 +45,10 @@ def _regress(known: Array, outputs: Array, asked: Array) -> Array:
         return float(np.vdot(centred, inverse @ centred) + centred.shape[1] * log_determinant)
 
     centred = outputs - outputs.mean(axis=0)
-    logs = minimize(surprise, np.log([1.5, 1.0, 0.1]), bounds=[(-6, 4)] * 3, options={"ftol": 1e-4}).x
+    # From the paper's start alone, the search can end with all of vergence taken for noise.
+    starts = np.log([[1.5, 1.0, 0.1], [50.0, 0.5, 0.1]])
+    fits = [minimize(surprise, start, bounds=[(-6, 6)] * 3, options={"ftol": 1e-5}) for start in starts]
+    logs = min(fits, key=lambda fit: fit.fun).x
     predicted: Array = equation_8(asked, logs) @ (precision(logs)[0] @ centred) + outputs.mean(axis=0)
     return predicted
 

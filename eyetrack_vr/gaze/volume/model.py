@@ -86,12 +86,12 @@ class VolumeModel:
             vergences = self._vergence(self.sights), self._vergence(by_normals)
             self.binocular = Regression(*vergences, self._both, self.middle_mm)
 
-    def monocular(self, eye_id: int, readings: Array, log_depth: Array) -> Estimate:
+    def monocular(self, eye_id: int, reading: Array, log_depth: Array) -> Estimate:
         """One eye's ray, cut at a depth from elsewhere."""
         sight = self.sights[eye_id]
         from_middle_mm = sight.origin_mm - self.middle_mm
         reach_mm = np.exp(log_depth)[:, None] - from_middle_mm[2]
-        slopes = slopes_of(from_middle_mm + reach_mm * at_unit_depth(sight.slopes(readings[:, eye_id])))
+        slopes = slopes_of(from_middle_mm + reach_mm * at_unit_depth(sight.slopes(reading[None])))
         slope_sd = np.full(len(slopes), RMS_PER_MEDIAN_LENGTH * sight.to_slopes.typical_error)
         return Estimate(slopes, log_depth, slope_sd, np.full(len(slopes), np.inf))
 

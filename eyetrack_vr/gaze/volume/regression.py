@@ -75,7 +75,7 @@ class Regression:
         inputs = self._inputs(readings)
         means, variances = zip(*(self._blend(inputs, output) for output in range(len(self.processes))))
         slopes = np.clip(np.column_stack(means[:2]), -WIDEST_SLOPE, WIDEST_SLOPE)
-        slope_sd = np.sqrt(variances[0] + variances[1])
+        slope_sd = np.sqrt(variances[0] + variances[1] + self._by_centres.discord(inputs["centres"].values) ** 2)
         if not self._by_centres.spans_depths:
             return self._by_centres.estimate_from(inputs["centres"].values)._replace(slopes=slopes, slope_sd=slope_sd)
         log_depth = np.clip(means[2], *self._by_centres.log_depth_limits)

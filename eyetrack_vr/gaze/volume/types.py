@@ -1,6 +1,6 @@
 """What the estimators take and give. The scene frame is the targets' own, with z forward."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,14 @@ WIDEST_SLOPE = 1.5  # 56°, past what an eye can turn
 # One eye's reading: its pupil's centre in the image, from 0 to 1, then the pupil's normal in the camera's frame.
 # A sample is (2, 5), right eye first, with NaN for an eye that was not seen.
 CENTRE, NORMAL = slice(0, 2), slice(2, 5)
+
+
+class EyeSample(NamedTuple):
+    eye_id: int
+    timestamp_s: float
+    confidence: float
+    reading: Array
+    source: Any = None  # whatever the caller wants back with the gaze
 
 
 class Fixations(NamedTuple):
@@ -45,7 +53,7 @@ class Estimate(NamedTuple):
 
 def seen(readings: Array) -> Array:
     """(..., 2): which eyes a sample has."""
-    return np.asarray(np.isfinite(readings).all(axis=-1))
+    return np.asarray(np.isfinite(readings).all(axis=-1) & readings[..., NORMAL].any(axis=-1))
 
 
 def slopes_of(vectors: Array) -> Array:

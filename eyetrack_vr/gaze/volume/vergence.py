@@ -39,6 +39,12 @@ class Vergence:
         self._slope_sd = (
             float(np.median(np.linalg.norm(cues[:, :2] - slopes_of(offsets_mm), axis=1))) * RMS_PER_MEDIAN_LENGTH
         )
+        self._widest_disparity = np.abs(cues[:, 2]).max()
+
+    def discord(self, cues: Array) -> Array:
+        """Two eyes look equally high. Where the rays do not, beyond any calibration target's, one of them is wrong."""
+        excess: Array = np.maximum(np.abs(cues[:, 2]) - self._widest_disparity, 0)
+        return excess / 2
 
     def cues(self, readings: Array) -> Array:
         """(n, 4): the two slopes of the mean ray, the vertical disparity, and one over the depth in dioptres."""
@@ -53,5 +59,5 @@ class Vergence:
     def estimate_from(self, cues: Array) -> Estimate:
         dioptres = cues[:, 3] + self._correction(cues[:, self._used])[:, 0]
         dioptres = np.clip(dioptres, *self._dioptre_limits)
-        slope_sd = np.full(len(cues), self._slope_sd)
+        slope_sd = np.hypot(self._slope_sd, self.discord(cues))
         return Estimate(cues[:, :2], np.log(1000 / dioptres), slope_sd, self.sd_dioptres / dioptres)
