@@ -37,7 +37,7 @@ def calibrate(
     `features` holds both eyes' frames in any order. Pass `aspect` where the client's is known: 1 if it divides by none.
     """
     targets = group_targets(references)
-    _check_spread(targets)
+    check_spread(targets)
     known_aspect = aspect or aspect_from_circles(targets)
     targets = [target.with_aspect(known_aspect or 1.0) for target in targets]
     fits: Dict[int, EyeFit] = {}
@@ -47,9 +47,9 @@ def calibrate(
         for eye_id in EYE_NAMES:
             frames = [frame for frame in features if frame.eye_id == eye_id]
             prior = (rigs or {}).get(eye_id) or RigPrior(nominal_rig())
-            unity_eye_mm = _unity_eye_mm(eye_id, unity_eyes_headset_mm or {})
+            eye_mm = unity_eye_mm(eye_id, unity_eyes_headset_mm or {})
             with _collecting(errors, eye_id):
-                fits[eye_id] = EyeFit(targets, frames, unity_eye_mm, prior, aspect_known=bool(known_aspect))
+                fits[eye_id] = EyeFit(targets, frames, eye_mm, prior, aspect_known=bool(known_aspect))
         log_aspect = 0.0 if known_aspect or not fits else _choose_log_aspect(targets, list(fits.values()))
         for eye_id, fit in fits.items():
             with _collecting(errors, eye_id):
@@ -76,7 +76,7 @@ def _collecting(errors: Dict[int, CalibrationError], eye_id: int) -> Iterator[No
         errors[eye_id] = CalibrationError(Failure.POOR_FIT, "the features fit no eye")
 
 
-def _check_spread(targets: Sequence[Target]) -> None:
+def check_spread(targets: Sequence[Target]) -> None:
     if len(targets) < MIN_TARGETS:
         raise CalibrationError(Failure.TOO_FEW_TARGETS, f"{len(targets)} arrived and {MIN_TARGETS} are needed")
     positions_mm = np.array([target.position_headset_mm for target in targets])
@@ -84,7 +84,7 @@ def _check_spread(targets: Sequence[Target]) -> None:
         raise CalibrationError(Failure.TOO_FEW_TARGETS, f"they must span {MIN_SPREAD_DEG:.0f}° across and down")
 
 
-def _unity_eye_mm(eye_id: int, given: Mapping[int, Sequence[float]]) -> Array:
+def unity_eye_mm(eye_id: int, given: Mapping[int, Sequence[float]]) -> Array:
     """Unity reports both eyes at the origin when it runs without a headset."""
     position_mm, typical_mm = np.array(given.get(eye_id, ()), float), typical_unity_eye_mm(eye_id)
     usable = position_mm.shape == (3,) and bool(np.isfinite(position_mm).all())

@@ -11,10 +11,11 @@ from eyetrack_vr.features.maps import CROP_PX
 from eyetrack_vr.training import thesis_networks
 from eyetrack_vr.training.losses import eye_unet_loss
 from eyetrack_vr.training.muon import KernelMuon
-from eyetrack_vr.training.samples import THESIS_IRIS_PX, Sample, SampleStream
+from eyetrack_vr.training.samples import Sample, SampleStream
 from eyetrack_vr.training.unet import EyeUNet
 
 WHOLE_FRAME_EVERY = 7
+THESIS_IRIS_RANGE_PX = (55, 105)  # in a frame of any camera, scaled to 320×240
 
 
 class Recipe(NamedTuple):
@@ -48,5 +49,5 @@ def _unet_batch(stream: SampleStream, step: int) -> list[Sample]:
 
 def _thesis_batch(stream: SampleStream, step: int) -> list[Sample]:
     rng = np.random.default_rng(step)
-    samples = stream.batch(step, 8, 96, iris_px=THESIS_IRIS_PX / 2)
+    samples = stream.batch(step, 8, 96, iris_px=rng.uniform(*THESIS_IRIS_RANGE_PX))
     return [sample._replace(image=thesis_networks.thesis_augment(rng, sample.image)) for sample in samples]

@@ -1,0 +1,1 @@
+"""Measures the product beside Pupil's detectors and the thesis's methods."""
