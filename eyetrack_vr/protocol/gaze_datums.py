@@ -1,6 +1,8 @@
 """`gaze.3d.*`, in the headset frame: millimetres, x right, y down, z forward."""
 
-from typing import Callable, Mapping, Sequence, Tuple
+from typing import Callable, List, Mapping, Sequence, Tuple
+
+import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.gaze.rays import Ray
@@ -77,3 +79,18 @@ def _eye_fields(eye: EyeState) -> Message:
         "openness": float(eye.openness),
         "glints_used": int(eye.glints_used),
     }
+
+
+def eye_samples(datum: Received) -> List[Tuple[int, float, float, Ray]]:
+    """Eye id, time, confidence and ray of each eye that gave a 3D gaze datum, whichever gazer wrote it."""
+    if "gaze_normals_3d" in datum:
+        centres, normals = datum["eye_centers_3d"], datum["gaze_normals_3d"]
+        rays = {int(key): Ray(np.array(centres[key]), np.array(normals[key])) for key in normals}
+    else:
+        rays = {int(datum["topic"][-2]): Ray(np.array(datum["eye_center_3d"]), np.array(datum["gaze_normal_3d"]))}
+    times_s = {pupil["id"]: pupil["timestamp"] for pupil in datum["base_data"]}
+    own_eyes = datum.get(OURS, {}).get("eyes", {})
+    return [
+        (eye_id, float(times_s.get(eye_id, datum["timestamp"])), own_eyes.get(str(eye_id), datum)["confidence"], ray)
+        for eye_id, ray in rays.items()
+    ]

@@ -20,3 +20,9 @@ def read_params(params: Received) -> Tuple[Profile, Tuple[int, ...]]:
     if version != PARAMS_VERSION:
         raise InputError(f"the calibration has version {version!r} and this release reads {PARAMS_VERSION}")
     return profile_from_dict(params["profile"]), tuple(params["eye_ids"])
+
+
+def same_calibration(params: Received, other: Received) -> bool:
+    """Whatever the recentring and the choice of eyes."""
+    first, second = params.get("profile", {}), other.get("profile", {})
+    return all(first.get(field) == second.get(field) for field in ("name", "created"))

@@ -3,20 +3,17 @@
 import math
 from typing import Iterable, List, NamedTuple, Optional, Union
 
-from eyetrack_vr.protocol import OURS, Received
-from eyetrack_vr.protocol.runs import (
+from eyetrack_vr.protocol import Received
+from eyetrack_vr.protocol.runs import Run, read_references, read_run
+from eyetrack_vr.protocol.subjects import (
     ADD_REF_DATA,
     FAILED,
     RESULT,
     SETUP,
     SHOULD_START,
     SHOULD_STOP,
-    Run,
-    read_references,
-    read_run,
+    VALIDATION_RESULT,
 )
-
-VALIDATION_RESULT = f"{OURS}.validation.result"
 
 
 class Calibration(NamedTuple):
@@ -58,8 +55,8 @@ def recorded_events(notifications: Iterable[Received]) -> List[Event]:
         elif subject == ADD_REF_DATA and running:
             running.references.extend(read_references(note.get("ref_data", None)))
         elif subject == SHOULD_STOP and running:
+            events.append(Calibration(_end_s(running), running))
             running, stopped = None, running
-            events.append(Calibration(_end_s(stopped), stopped))
         elif subject == RESULT:
             events.append(
                 Activation(-math.inf if before else note["timestamp"], note["gazer_class_name"], note["params"])

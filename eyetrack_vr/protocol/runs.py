@@ -8,11 +8,6 @@ from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.protocol import Message, Received
 from eyetrack_vr.protocol.pupil_datums import features_from_datum
 
-SHOULD_START, SHOULD_STOP = "calibration.should_start", "calibration.should_stop"
-ADD_REF_DATA = "calibration.add_ref_data"
-STARTED, STOPPED = "calibration.started", "calibration.stopped"
-SUCCESSFUL, FAILED = "calibration.successful", "calibration.failed"
-SETUP, RESULT = "calibration.setup.v2", "calibration.result.v2"
 NOWHERE = (math.nan, math.nan, math.nan)
 
 

@@ -1,0 +1,1 @@
+"""What the plugins do, apart from talking to Pupil."""

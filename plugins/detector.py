@@ -1,0 +1,134 @@
+"""The pupil detector, which Pupil starts by itself in each eye process."""
+
+import logging
+import time
+from pathlib import Path
+from typing import Any, Dict, Optional
+
+from pupil_detector_plugins.detector_base_plugin import EVENT_KEY, PupilDetectorPlugin
+from pyglui import ui
+
+from eyetrack_vr.calibration.profile import profile_from_dict
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.live.detection import Detection
+from eyetrack_vr.live.drawing import LED_COLOURS, MARGIN, notes_box
+from eyetrack_vr.live.eye_picture import eye_notes, features_drawing
+from eyetrack_vr.live.posthoc import recorded_profile
+from eyetrack_vr.live.settings import load_settings, own_folder
+from eyetrack_vr.protocol import OURS, Message, subjects
+
+from .guard import guarded
+from .lettering import window_units
+from .painter import Painter
+from .recorded import events_of
+
+logger = logging.getLogger(__name__)
+
+STOCK_DETECTORS = ("Detector2DPlugin", "Pye3DPlugin")
+REPORT_INTERVAL_S = 1.0
+
+
+class CornealDetector(PupilDetectorPlugin):
+    label = "eyetrack_vr"
+    icon_chr = "VR"
+    icon_size_delta = -8
+    order = 0.05  # after the camera and before the stock detectors, which it mutes
+
+    def __init__(self, g_pool: Any) -> None:
+        super().__init__(g_pool)
+        # Player feeds frames as fast as the loop turns, and wants a result for each.
+        self.detection = Detection(g_pool.eye_id, synchronous=g_pool.app == "player")
+        self._report: Message = self.detection.report()
+        self._next_report_s, self._muting = 0.0, False
+        self._intrinsics: Any = None
+        self._stated_focal_px: Optional[float] = None
+        if g_pool.app == "player":
+            self._configure_for_player()
+        else:
+            if g_pool.app == "service":  # it has no menu in which to choose us
+                self.notify_all({"subject": "start_plugin", "name": "HeadsetChoreography"})
+            self.notify_all({"subject": subjects.EYE_READY})
+
+    @property
+    def pupil_detector(self) -> "CornealDetector":
+        return self
+
+    def get_properties(self) -> Dict[str, Any]:
+        return {}
+
+    @classmethod
+    def parse_pretty_class_name(cls) -> str:
+        return "eyetrack_vr Detector"
+
+    @guarded
+    def recent_events(self, events: Dict[str, Any]) -> None:
+        running = self.detection.running
+        if running or self._muting:
+            self._muting = running
+            stock_enabled = self.enabled and not running
+            for plugin in self.g_pool.plugins:  # both at once: pye3d crashes without the 2D detector
+                if type(plugin).__name__ in STOCK_DETECTORS and plugin.enabled != stock_enabled:
+                    plugin.enabled = stock_enabled
+        frame = events.get("frame")
+        if frame and running and self.enabled:
+            datums = self.detection.on_frame(frame.gray, float(frame.timestamp), self._focal_px())
+            events[EVENT_KEY] = [*events.get(EVENT_KEY, ()), *datums]
+        if time.monotonic() >= self._next_report_s:
+            self._publish_report()
+
+    @guarded
+    def on_notify(self, notification: Message) -> None:
+        if notification["subject"] == subjects.EYE_CONFIGURE:
+            choice = {name: notification[name] for name in ("on", "provider", "weights") if name in notification}
+            profile = notification.get("profile")
+            self.detection.configure(profile=profile_from_dict(profile) if profile else None, **choice)
+        else:
+            super().on_notify(notification)
+
+    def cleanup(self) -> None:
+        self.detection.stop()
+
+    def init_ui(self) -> None:
+        super().init_ui()
+        self._painter = Painter()
+        self.menu.label = self.pretty_class_name
+        where = "the eyetrack_vr gaze source" if self.g_pool.app == "player" else "the Calibration menu"
+        self.menu.append(ui.Info_Text(f"Finds the pupil and each LED's glint. Switch it on and off in {where}."))
+        for led, colour in enumerate(LED_COLOURS):
+            self.menu.append(ui.Color_Legend(colour[:3], f"LED {led}"))
+
+    @guarded
+    def gl_display(self) -> None:
+        if self.detection.running and self.enabled and self.detection.latest:
+            self._painter.paint(features_drawing(self.detection.latest.features))
+        with window_units() as (width, _, scale):
+            self._painter.paint(notes_box(eye_notes(self._report), (MARGIN, 60), width - 2 * MARGIN)[0], scale)
+
+    def _focal_px(self) -> Optional[float]:
+        intrinsics = self.g_pool.capture.intrinsics
+        if intrinsics is not self._intrinsics:
+            known = intrinsics is not None and intrinsics.cam_type != "dummy" and 0 < intrinsics.focal_length < 1e5
+            self._intrinsics, self._stated_focal_px = intrinsics, float(intrinsics.focal_length) if known else None
+        return self._stated_focal_px
+
+    def _publish_report(self) -> None:
+        self._next_report_s = time.monotonic() + REPORT_INTERVAL_S
+        earlier, self._report = self._report, self.detection.report()
+        if self._report["problem"] not in ("", earlier["problem"]):
+            logger.error(self._report["problem"])
+        if any(report["running"] or report["problem"] for report in (earlier, self._report)):
+            self.notify_all(dict(self._report))
+
+    @guarded
+    def _configure_for_player(self) -> None:
+        try:
+            settings = load_settings(own_folder(self.g_pool.user_dir))
+        except InputError as error:
+            self.detection.problem = f"The stock detector is on: {error}"
+            return
+        choice = {"provider": settings.provider, "weights": settings.weights}
+        self.detection.configure(on=settings.detector == OURS, profile=self._recorded_profile(), **choice)
+
+    @guarded
+    def _recorded_profile(self) -> Any:
+        return recorded_profile(events_of(str(Path(self.g_pool.capture.source_path).parent)))
