@@ -17,6 +17,9 @@ class Sighting(NamedTuple):
     note: str  # what the distance comes from, or why there is none
 
 
+NO_FRAMES = Sighting(None, None, "No frames from the world camera")
+
+
 @lru_cache(maxsize=None)
 def _detector() -> Any:
     """One for the life of the process: making one takes long, and the eye processes never need it."""
@@ -44,6 +47,8 @@ class MarkerFinder:
         if self._depth_mm is None or abs(frame.timestamp - self._depth_s) > LONGEST_GAP_S:
             return Sighting(corners_px, position_from_size_mm(corner_rays, side_mm), "by its size")
         if self._depth_mm.shape != frame.gray.shape:
-            return Sighting(corners_px, position_from_size_mm(corner_rays, side_mm), "by its size: depth is not aligned")
+            return Sighting(
+                corners_px, position_from_size_mm(corner_rays, side_mm), "by its size: depth is not aligned"
+            )
         position_mm = position_from_depth_mm(corner_rays, corners_px, self._depth_mm)
         return Sighting(corners_px, position_mm, "No depth on the marker" if position_mm is None else "by depth")

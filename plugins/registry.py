@@ -5,6 +5,8 @@ from typing import List
 from .choreography import HeadsetChoreography
 from .corneal_gazer import CornealGazer
 from .detector import CornealDetector
+from .marker_choreography import MarkerChoreography
+from .volume_gazers import GeometricVolumeGazer, RegressionVolumeGazer
 
-GAZERS: List[type] = [CornealGazer]
-PLUGINS: List[type] = [CornealDetector, HeadsetChoreography, *GAZERS]
+GAZERS: List[type] = [CornealGazer, RegressionVolumeGazer, GeometricVolumeGazer]
+PLUGINS: List[type] = [CornealDetector, HeadsetChoreography, MarkerChoreography, *GAZERS]

@@ -65,6 +65,7 @@ def test_a_trigger_takes_thirty_samples_and_redo_takes_back_one_target():
     camera.take(THERE_MM)
     assert camera.targets() == [HERE_MM.tolist(), THERE_MM.tolist()]
     assert camera.session.targets[0].timestamps_s == pytest.approx(np.arange(6, 36) / 30)
+    assert [camera.session.covers(frame / 30) for frame in (5, 6, 35, 36, 60)] == [False, True, True, False, True]
     camera.session.trigger()
     camera.session.redo()
     assert len(camera.targets()) == 2

@@ -1,6 +1,7 @@
 """The scene-volume gazers' core, on simulated wearers whose cameras, corneas and kappa it knows nothing of."""
 
 from functools import lru_cache
+from itertools import groupby
 
 import msgpack
 import numpy as np
@@ -59,9 +60,14 @@ def fit(method, targets_mm=None, samples=None, sent_aspect=0.9, **options):
 default_fit = lru_cache(maxsize=None)(fit)
 
 
+def track(model, samples):
+    tracker = VolumeTracker(model)
+    return [tracker.gaze(time_s, list(group)) for time_s, group in groupby(samples, lambda one: one.timestamp_s)]
+
+
 def errors(calibration, targets_mm, **options):
     """The mean error in degrees and in dioptres."""
-    gazes = VolumeTracker(calibration.model).update(looking(targets_mm, **options))
+    gazes = track(calibration.model, looking(targets_mm, **options))
     points_mm = np.array([gaze.point_mm for gaze in gazes])
     true_mm = np.array([targets_mm[int(gaze.timestamp_s)] for gaze in gazes])
     return degrees_between(points_mm, true_mm).mean(), np.abs(1000 / points_mm[:, 2] - 1000 / true_mm[:, 2]).mean()
@@ -140,7 +146,7 @@ def test_one_eye_calibrates_alone(method):
 def test_a_lost_eye_leaves_direction_and_depth_in_place(method):
     samples = looking([[80.0, -50.0, 700.0]], frames=20)
     samples[20::2] = [sample._replace(confidence=0.0, reading=np.zeros(5)) for sample in samples[20::2]]
-    gazes = VolumeTracker(default_fit(method).model).update(samples)
+    gazes = track(default_fit(method).model, samples)
     before, after = gazes[9], gazes[-1]
     assert (list(before.rays), list(after.rays), after.confidence) == ([0, 1], [1], 1.0)
     assert degrees_between(before.point_mm, after.point_mm) < 0.5
@@ -150,7 +156,7 @@ def test_a_lost_eye_leaves_direction_and_depth_in_place(method):
 def test_the_filter_steadies_depth_and_lets_go_at_a_saccade():
     model = default_fit(Method.GEOMETRIC).model
     samples = looking([[0.0, 0.0, 1500.0], [100.0, 0.0, 600.0]], frames=RATE_HZ, noise=1e-4)
-    depths_mm = np.array([gaze.point_mm[2] for gaze in VolumeTracker(model).update(samples)])
+    depths_mm = np.array([gaze.point_mm[2] for gaze in track(model, samples)])
     raw = model.binocular.estimate(np.array([sample.reading for sample in samples]).reshape(-1, 2, 5))
     raw_mm = model.points_mm(raw)[:, 2]
     assert depths_mm[10:RATE_HZ].std() < 0.5 * raw_mm[10:RATE_HZ].std()
@@ -161,7 +167,7 @@ def test_the_filter_steadies_depth_and_lets_go_at_a_saccade():
 def test_readings_unlike_any_in_the_calibration_are_doubted(method):
     samples = looking([[0.0, 0.0, 1000.0]])
     wild = [one._replace(reading=one.reading + one.eye_id * np.array([0, 0.3, 0, 0.5, 0])) for one in samples]
-    usual, strange = (VolumeTracker(default_fit(method).model).update(s)[-1] for s in (samples, wild))
+    usual, strange = (track(default_fit(method).model, s)[-1] for s in (samples, wild))
     assert usual.confidence == 1.0
     assert strange.confidence < 0.6
 
@@ -172,18 +178,18 @@ def test_readings_unlike_any_in_the_calibration_are_doubted(method):
 def test_any_reading_gives_a_finite_point_in_front(method, values):
     readings = np.reshape(values, (2, 5)) + [0, 0, 0, 0, 0.0123]
     samples = [EyeSample(eye_id, 0.0, 1.0, readings[eye_id]) for eye_id in (0, 1)]
-    (gaze,) = VolumeTracker(default_fit(method).model).update(samples)
+    (gaze,) = track(default_fit(method).model, samples)
     assert np.isfinite([*gaze.point_mm, gaze.sd_deg, gaze.confidence]).all()
     assert gaze.point_mm[2] > 0
     assert gaze.distance_interval_mm[0] <= gaze.distance_interval_mm[1]
 
 
 @both_methods
-def test_stored_params_give_the_same_gaze_sample_by_sample(method):
+def test_stored_params_give_the_same_gaze(method):
     restored = from_params(msgpack.unpackb(msgpack.packb(to_params(default_fit(method)))))
-    samples, one_by_one = looking(grid_targets_mm(10)[:2]), VolumeTracker(restored.model)
-    expected = [gaze.point_mm for gaze in VolumeTracker(default_fit(method).model).update(samples)]
-    found = [gaze.point_mm for sample in samples for gaze in one_by_one.update([sample])]
+    samples = looking(grid_targets_mm(10)[:2])
+    expected = [gaze.point_mm for gaze in track(default_fit(method).model, samples)]
+    found = [gaze.point_mm for gaze in track(restored.model, samples)]
     assert np.array(found) == pytest.approx(np.array(expected), abs=1e-3)
 
 

@@ -5,7 +5,7 @@ from typing import List, Mapping, NamedTuple, Optional, Sequence, Tuple
 import numpy as np
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.calibration.calibrate import _check_spread, _unity_eye_mm
+from eyetrack_vr.calibration.calibrate import check_spread, unity_eye_mm
 from eyetrack_vr.calibration.failure import CalibrationError, Failure
 from eyetrack_vr.calibration.targets import Reference, Target, aspect_from_circles, aspect_if_square, group_targets
 from eyetrack_vr.errors import InputError
@@ -105,10 +105,10 @@ def calibrate(
 ) -> VolumeCalibration:
     """Raises `InputError`. Pass `aspect` where the client's is known: 1 if it divides y by none."""
     targets = group_targets(references)
-    _check_spread(targets)
+    check_spread(targets)
     eye_prior = BESIDE_THE_CAMERA
     if unity_eyes_headset_mm:
-        eye_prior = EyePrior(np.array([_unity_eye_mm(i, unity_eyes_headset_mm) for i in EYE_NAMES]), _UNITY_EYE_SD_MM)
+        eye_prior = EyePrior(np.array([unity_eye_mm(i, unity_eyes_headset_mm) for i in EYE_NAMES]), _UNITY_EYE_SD_MM)
     sent = Fixations(_median_readings(targets, samples), np.array([target.position_headset_mm for target in targets]))
     sent, warnings = _drop_strays(sent, eye_prior)
     aspect = aspect or aspect_from_circles(targets)

@@ -72,6 +72,11 @@ class MarkerSession:
         """The mean of the last frames, once there are enough of them."""
         return np.mean(self._recent_mm, axis=0) if len(self._recent_mm) == AVERAGED_FRAMES else None
 
+    def covers(self, timestamp_s: float) -> bool:
+        if self.samples and timestamp_s >= self.samples[0][0]:
+            return True
+        return any(times_s[0] <= timestamp_s <= times_s[-1] for times_s, _ in reversed(self.targets))
+
     def trigger(self) -> None:
         if self.samples is None and self.position_camera_mm is not None:
             self.samples, self.spoiled = [], False

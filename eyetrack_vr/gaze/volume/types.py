@@ -1,6 +1,6 @@
 """What the estimators take and give. The scene frame is the targets' own, with z forward."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ class EyeSample(NamedTuple):
     timestamp_s: float
     confidence: float
     reading: Array
-    source: Any = None  # whatever the caller wants back with the gaze
 
 
 class Fixations(NamedTuple):
