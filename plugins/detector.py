@@ -10,11 +10,12 @@ from pyglui import ui
 
 from eyetrack_vr.calibration.profile import profile_from_dict
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.live.detection import Detection
+from eyetrack_vr.live.detection import Choice, Detection
 from eyetrack_vr.live.drawing import LED_COLOURS, MARGIN, notes_box
 from eyetrack_vr.live.eye_picture import eye_notes, features_drawing
 from eyetrack_vr.live.posthoc import recorded_profile
 from eyetrack_vr.live.settings import load_settings, own_folder
+from eyetrack_vr.optics.rig import rig_from_dict
 from eyetrack_vr.protocol import OURS, Message, subjects
 
 from .guard import guarded
@@ -79,9 +80,11 @@ class CornealDetector(PupilDetectorPlugin):
     @guarded
     def on_notify(self, notification: Message) -> None:
         if notification["subject"] == subjects.EYE_CONFIGURE:
-            choice = {name: notification[name] for name in ("on", "provider", "weights") if name in notification}
-            profile = notification.get("profile")
-            self.detection.configure(profile=profile_from_dict(profile) if profile else None, **choice)
+            profile, rig = notification["profile"], notification["rigs"].get(str(self.g_pool.eye_id))
+            network = notification["provider"], notification["weights"]
+            self.detection.configure(
+                Choice(notification["on"], *network, profile and profile_from_dict(profile), rig and rig_from_dict(rig))
+            )
         else:
             super().on_notify(notification)
 
@@ -126,8 +129,8 @@ class CornealDetector(PupilDetectorPlugin):
         except InputError as error:
             self.detection.problem = f"The stock detector is on: {error}"
             return
-        choice = {"provider": settings.provider, "weights": settings.weights}
-        self.detection.configure(on=settings.detector == OURS, profile=self._recorded_profile(), **choice)
+        on = settings.detector == OURS
+        self.detection.configure(Choice(on, settings.provider, settings.weights, self._recorded_profile()))
 
     @guarded
     def _recorded_profile(self) -> Any:

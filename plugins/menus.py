@@ -5,7 +5,6 @@ from typing import Any, Callable, List, Mapping, Tuple
 from pyglui import ui
 
 from eyetrack_vr.live.session import Session
-from eyetrack_vr.live.settings import Settings
 from eyetrack_vr.protocol import subjects
 
 PROVIDER_LABELS = {"cpu": "CPU", "cuda": "NVIDIA GPU (CUDA)", "directml": "GPU (DirectML)"}
@@ -14,7 +13,7 @@ EYES_LABELS = {"both": "Both", "left": "Left", "right": "Right"}
 
 
 class Controls:
-    def __init__(self, current: Callable[[], Settings], change: Callable[[Mapping[str, Any]], None]) -> None:
+    def __init__(self, current: Callable[[], object], change: Callable[[Mapping[str, Any]], None]) -> None:
         self._current, self._change = current, change
 
     def bound(self, name: str) -> Mapping[str, Any]:

@@ -5,7 +5,7 @@ import math
 import time
 from functools import partial
 from pathlib import Path
-from typing import List, Optional, Tuple
+from typing import List, NamedTuple, Optional, Tuple
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.profile import Profile
@@ -14,6 +14,7 @@ from eyetrack_vr.features.network import Network, Provider
 from eyetrack_vr.live.eye_pipeline import EyePipeline, Tracked
 from eyetrack_vr.live.guidance import fit_advice
 from eyetrack_vr.live.worker import Worker
+from eyetrack_vr.optics.rig import Rig
 from eyetrack_vr.protocol import Message
 from eyetrack_vr.protocol.subjects import EYE_STATUS
 
@@ -23,6 +24,14 @@ PATIENCE_PERIODS, LONGEST_PATIENCE_S = 0.5, 0.01
 FRAMES_PER_ADVICE = 15
 REINSTALL = "Install eyetrack_vr again. On Windows, also install Microsoft's Visual C++ Redistributable (x64)."
 Timed = Tuple[Optional[Tracked], float]  # with the moment at which its frame arrived
+
+
+class Choice(NamedTuple):
+    on: bool
+    provider: str = "cpu"
+    weights: str = ""
+    profile: Optional[Profile] = None
+    rig: Optional[Rig] = None
 
 
 class Detection:
@@ -43,10 +52,8 @@ class Detection:
         """False until the network has loaded. Meanwhile, or if it cannot, the stock detectors stay on."""
         return self._pipeline is not None
 
-    def configure(
-        self, *, on: bool, provider: str = "cpu", weights: str = "", profile: Optional[Profile] = None
-    ) -> None:
-        chore = partial(self._configure, on, provider, weights, profile)
+    def configure(self, choice: Choice) -> None:
+        chore = partial(self._configure, choice)
         self._worker.prepare(chore) if self._worker else chore()
 
     def on_frame(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> List[Message]:
@@ -83,23 +90,27 @@ class Detection:
             "rate_hz": len(recent) / max(elapsed_s, 1e-3),
             "delay_ms": 1000 * delays_s[len(delays_s) // 2] if delays_s else 0.0,
             "skipped_frames": self._worker.skipped if self._worker else 0,
-            "advice": fit_advice(sample, pipeline.network.rig) if pipeline else [],
+            "advice": fit_advice(sample, pipeline.rig, knows_rig=pipeline.knows_rig) if pipeline else [],
         }
 
     def stop(self) -> None:
         if self._worker:
             self._worker.stop()
 
-    def _configure(self, on: bool, provider: str, weights: str, profile: Optional[Profile]) -> None:
+    def _configure(self, choice: Choice) -> None:
+        on, provider, weights, profile, rig = choice
         try:
             if not on:
                 self._pipeline = None
             elif self._pipeline and self._network_choice == (provider, weights):
-                self._pipeline.use_profile(profile)
+                self._pipeline.use_profile(profile, rig)
             else:
                 chosen = Provider[provider.upper()]
                 network = Network(Path(weights), provider=chosen) if weights else Network(provider=chosen)
-                self._pipeline, self._network_choice = EyePipeline(self.eye_id, network, profile), (provider, weights)
+                self._pipeline, self._network_choice = (
+                    EyePipeline(self.eye_id, network, profile, rig),
+                    (provider, weights),
+                )
             self.problem = ""
         except Exception as error:  # whatever it is, the user must not record on the stock detector unawares
             remedy = "Choose other weights." if weights and isinstance(error, InputError) else REINSTALL

@@ -14,6 +14,7 @@ from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
 from eyetrack_vr.gaze.types import EyeState, Status
 from eyetrack_vr.optics.ellipse import Ellipse
+from eyetrack_vr.optics.rig import Rig
 from eyetrack_vr.protocol import Message
 from eyetrack_vr.protocol.pupil_datums import PupilDatums, model_key
 
@@ -29,22 +30,28 @@ class Tracked(NamedTuple):
 
 
 class EyePipeline:
-    def __init__(self, eye_id: int, network: Network, profile: Optional[Profile] = None) -> None:
+    def __init__(
+        self, eye_id: int, network: Network, profile: Optional[Profile] = None, rig: Optional[Rig] = None
+    ) -> None:
         self.eye_id, self.network = eye_id, network
         self._extractor = Extractor(eye_id, network)
         self._key: Optional[str] = ""
-        self.use_profile(profile)
+        self.rig = network.rig
+        self.use_profile(profile, rig)
 
-    def use_profile(self, profile: Optional[Profile]) -> None:
+    def use_profile(self, profile: Optional[Profile], rig: Optional[Rig] = None) -> None:
+        """`rig` is this headset's, learnt or measured. It serves an eye that the profile does not have."""
+        rig = rig if rig and len(rig.leds_mm) == len(self.network.rig.leds_mm) else self.network.rig
         key = model_key(profile, self.eye_id) if profile and self.eye_id in profile.eyes else None
-        if key == self._key:
+        if key == self._key and (key or all(map(np.array_equal, rig, self.rig))):
             return
+        self.rig, self.knows_rig = rig, bool(key) or rig is not self.network.rig
         self._placed_by, self._placed_size_px, self._fitted_s = NOTHING, (0, 0), math.nan
         if profile and key:
             self._use(profile.eyes[self.eye_id], key)
         else:
             middle = self._blank(0.0)._replace(size_px=(192, 192), pupil=Ellipse(95.5, 95.5, 20.0, 20.0, 0.0))
-            self._use(provisional_model(self.network.rig, middle), None)
+            self._use(provisional_model(rig, middle), None)
 
     def track(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> Tracked:
         return self.follow(self._extractor.extract(gray, timestamp_s)._replace(stated_focal_px=stated_focal_px))
@@ -68,7 +75,7 @@ class EyePipeline:
         if seen > self._placed_by or features.size_px != self._placed_size_px or stale:
             self._placed_by, self._placed_size_px, self._fitted_s = seen, features.size_px, features.timestamp_s
             with np.errstate(all="ignore"):
-                model = provisional_model(self.network.rig, features)
+                model = provisional_model(self.rig, features)
             if np.isfinite(model.rotation_centre_mm).all():
                 self._use(model, None)
 

@@ -12,6 +12,7 @@ from eyetrack_vr.optics.rig import Rig
 
 GOOD_FIT = "Good fit"
 TOLERANCES_MM = (4.0, 4.0, 6.0)
+UNKNOWN_AIM_MM = 8.0  # until a calibration has learnt where the camera points, which may be 10° from nominal
 # For an eye that lies below or above the tolerance along each axis of the lens frame: outwards, down, forwards.
 REMEDIES = (
     ("Move the lenses closer together", "Move the lenses farther apart"),
@@ -21,7 +22,7 @@ REMEDIES = (
 NUMBER_WORDS = {2: "Two", 3: "Three", 4: "Four"}
 
 
-def fit_advice(recent: Sequence[Tracked], rig: Rig) -> List[str]:
+def fit_advice(recent: Sequence[Tracked], rig: Rig, *, knows_rig: bool) -> List[str]:
     """From about a second of frames, so that a blink or a glance changes nothing."""
     if not recent:
         return ["No frames from the camera"]
@@ -38,8 +39,8 @@ def fit_advice(recent: Sequence[Tracked], rig: Rig) -> List[str]:
     if centres_mm:
         offset_mm = np.median(centres_mm, axis=0) - rig.typical_cornea_centre_mm - CORNEA_TO_ROTATION_CENTRE_MM
         for off_mm, tolerance_mm, remedies in zip(offset_mm.tolist(), TOLERANCES_MM, REMEDIES):
-            if abs(off_mm) > tolerance_mm:
-                advice.append(f"{remedies[off_mm > 0]} by about {abs(off_mm):.0f} mm")
+            if abs(off_mm) > tolerance_mm + (0 if knows_rig else UNKNOWN_AIM_MM):
+                advice.append(remedies[off_mm > 0] + (f" by about {abs(off_mm):.0f} mm" if knows_rig else ""))
     hidden = int(np.median([np.isnan(frame.features.glints_px[:, 0]).sum() for frame in seen]))
     if hidden >= 2:
         advice.append(f"{'All' if hidden == len(rig.leds_mm) else NUMBER_WORDS.get(hidden, hidden)} LEDs hidden")

@@ -14,6 +14,7 @@ from eyetrack_vr.protocol.runs import Run
 
 Stage = Tuple[float, Callable[[], Mapper]]  # from when on, and how to load it
 MARGIN_S = 0.5
+STOCK_DATA = "These pupil data are not from the eyetrack_vr detector. Press Detect pupils again."
 NO_TARGETS = "The recording has no calibration with 3D targets. Choose a profile."
 
 

@@ -12,6 +12,7 @@ from eyetrack_vr.live.errands import Errand, Errands
 from eyetrack_vr.live.host import Host
 from eyetrack_vr.live.mappers import CornealMapper
 from eyetrack_vr.live.settings import EYE_IDS, Settings, changed, load_settings, save_settings
+from eyetrack_vr.optics.rig import rig_to_dict
 from eyetrack_vr.protocol import Message, Received, subjects
 from eyetrack_vr.protocol.params import CORNEAL_GAZER, write_params
 from eyetrack_vr.protocol.runs import Run
@@ -36,8 +37,10 @@ class Session:
         self.message = ""  # the last refusal or warning, shown until the next success
         self.eye_reports: Dict[int, Received] = {}
         self.profile_names: List[str] = self.store.names()
+        self._rigs: Message = {}
         try:
             self.settings = load_settings(folder)
+            self._read_rigs()
         except (InputError, OSError) as error:
             self.complain(error)
         if self.settings.gazer not in host.gazer_names:
@@ -69,11 +72,11 @@ class Session:
         self.host.activate(CORNEAL_GAZER, write_params(profile, eye_ids), mapper, run)
         self.configure_eyes()
 
-    def configure_eyes(self) -> None:
+    def configure_eyes(self, *, on: bool = True) -> None:
         settings = self.settings
         profile = profile_to_dict(self.profile) if self.profile and settings.gazer == CORNEAL_GAZER else None
-        choice = {"on": settings.uses_our_detector(), "provider": settings.provider, "weights": settings.weights}
-        self.host.send(subjects.EYE_CONFIGURE, profile=profile, **choice)
+        choice = {"on": on and settings.uses_our_detector(), "provider": settings.provider, "weights": settings.weights}
+        self.host.send(subjects.EYE_CONFIGURE, profile=profile, rigs=self._rigs, **choice)
 
     def publish_status(self) -> None:
         self.profile_names = self.store.names()
@@ -95,7 +98,7 @@ class Session:
 
     def close(self) -> None:
         self.errands.stop()
-        self.host.send(subjects.EYE_CONFIGURE, on=False)
+        self.configure_eyes(on=False)
 
     def _resume(self) -> Errand:
         message = self.message
@@ -146,3 +149,7 @@ class Session:
         self.store.save(profile)
         if learnt:
             self.store.remember_rigs(profile)
+            self._read_rigs()
+
+    def _read_rigs(self) -> None:
+        self._rigs = {str(eye_id): rig_to_dict(prior.rig) for eye_id, prior in self.store.rigs().items()}

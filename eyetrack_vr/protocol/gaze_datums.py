@@ -88,9 +88,9 @@ def eye_samples(datum: Received) -> List[Tuple[int, float, float, Ray]]:
         rays = {int(key): Ray(np.array(centres[key]), np.array(normals[key])) for key in normals}
     else:
         rays = {int(datum["topic"][-2]): Ray(np.array(datum["eye_center_3d"]), np.array(datum["gaze_normal_3d"]))}
-    times_s = {pupil["id"]: pupil["timestamp"] for pupil in datum["base_data"]}
+    times_s = dict.fromkeys(rays, datum["timestamp"])
+    times_s.update((pupil["id"], pupil["timestamp"]) for pupil in datum["base_data"])
     own_eyes = datum.get(OURS, {}).get("eyes", {})
     return [
-        (eye_id, float(times_s.get(eye_id, datum["timestamp"])), own_eyes.get(str(eye_id), datum)["confidence"], ray)
-        for eye_id, ray in rays.items()
+        (eye_id, times_s[eye_id], own_eyes.get(str(eye_id), datum)["confidence"], ray) for eye_id, ray in rays.items()
     ]
