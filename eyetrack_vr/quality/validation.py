@@ -17,10 +17,12 @@ class Validation(NamedTuple):
     overall: Dict[str, Measures]
 
 
-def validation_targets(references: Sequence[Reference], profile_aspect: float) -> List[Target]:
-    """With Unity's division undone: by the layout where that tells the ratio, else as in the calibration."""
+def validation_targets(
+    references: Sequence[Reference], profile_aspect: float, known_aspect: Optional[float] = None
+) -> List[Target]:
+    """With Unity's division undone: by the ratio that is known, else by the layout, else as in the calibration."""
     targets = group_targets(references)
-    aspect = aspect_from_circles(targets) or profile_aspect
+    aspect = known_aspect or aspect_from_circles(targets) or profile_aspect
     return [target.with_aspect(aspect) for target in targets]
 
 

@@ -1,0 +1,117 @@
+"""`eyetrack-vr process`: gaze, tables and a report for each recording, and one summary."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from eyetrack_vr.cli.study_options import EYE_IDS, add_model, one_thread_per_worker, tell
+
+
+def numbers(text: str) -> tuple[int, ...]:
+    return tuple(int(word) for word in text.split(","))
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be 1 or more")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recordings", nargs="+", type=Path, metavar="RECORDING", help="folders that Pupil Capture wrote")
+    add("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each recording, and summary.csv")
+    add("--profile", type=Path, metavar="FILE", help="map with this profile, whatever calibrations are recorded")
+    add("--eye", choices=["both", *EYE_IDS], default="both", help="which to track; 0 is the right (default: both)")
+    add("--recalibrate", action="store_true", help="fit the recorded targets again where Capture has fitted them")
+    add("--rig", type=Path, metavar="FILE", help="measured positions of the LEDs and the camera; fits again")
+    add("--aspect", type=float, metavar="RATIO", help="what Unity divided the targets' y by; fits again")
+    add(
+        "--validation-runs",
+        type=numbers,
+        default=(),
+        metavar="N,N",
+        help="score these runs of targets, from 1, unfitted",
+    )
+    add_model(parser)
+    add("--bids", action="store_true", help="also write the study as a BIDS data set, in DIR/bids")
+    add("--jobs", type=count, metavar="N", help="processes at once (default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers must see the same paths")
+    add("--force", action="store_true", help="also process recordings whose results are up to date")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    one_thread_per_worker()
+    from eyetrack_vr.study import batch, destination, summary_table
+    from eyetrack_vr.study.options import Options
+    from eyetrack_vr.study.workers import usable_cores
+
+    options = Options(
+        profile=arguments.profile and arguments.profile.absolute(),
+        model=arguments.model.absolute(),
+        rig=arguments.rig and arguments.rig.absolute(),
+        eye_id=EYE_IDS.get(arguments.eye),
+        aspect=arguments.aspect,
+        recalibrate=arguments.recalibrate,
+        validation_runs=arguments.validation_runs,
+    )
+    options.check()
+    out, sources = arguments.out.absolute(), list(dict.fromkeys(map(_absolute, arguments.recordings)))
+    destination.check_outside(out, [source.resolve() for source in sources])
+    folders, outcomes, troubled = destination.result_folders(sources, out), [], 0
+    cores = arguments.jobs or usable_cores()
+    with tqdm(unit=" frames", disable=None, leave=False, smoothing=0) as bar:
+        for outcome in batch.process_all(
+            folders, options, cores=cores, scheduler=arguments.scheduler, force=arguments.force, bar=bar
+        ):
+            outcomes.append(outcome)
+            with tqdm.external_write_mode():
+                if outcome.result is batch.Result.FAILED:
+                    tell(outcome.reason)
+                    troubled += 1
+                else:
+                    report = summary_table.read_report(outcome.folder)
+                    print(f"[{len(outcomes)}/{len(folders)}] {outcome.folder}: {outcome.result.value}", flush=True)
+                    print_figures(report)
+                    troubled += bool(report["unreadable"])
+    finished = summary_table.finished_folders(out)
+    if finished or len(sources) > 1:
+        summary_table.write_summary(out, outcomes)
+    if finished and arguments.bids:
+        from eyetrack_vr.study.bids import write_bids
+
+        write_bids(finished, out / destination.BIDS_FOLDER)
+    if len(sources) > 1:
+        print(
+            f"{len(sources) - troubled} of {len(sources)} recordings are complete. See {out / destination.SUMMARY_CSV}"
+        )
+    return 1 if troubled else 0
+
+
+def _absolute(path: Path) -> Path:
+    """A link keeps its own name."""
+    return Path(os.path.abspath(path))
+
+
+def print_figures(report: dict[str, Any]) -> None:
+    def shown(value: float | None, unit: str, digits: int = 2) -> str:
+        return "unknown" if value is None else f"{value:.{digits}f}{unit}"
+
+    for number, one in enumerate(report["calibrations"], 1):
+        error = shown(one["leave_one_out_error_deg"], " deg")
+        print(f"  calibration {number} ({one['origin']}): leave-one-target-out error {error}")
+    for number, one in enumerate(report["validations"], 1):
+        overall = one["overall"]["combined"]
+        print(
+            f"  validation {number} (headset moved {shown(one['headset_shift_mm'], ' mm', 1)}):",
+            f"accuracy {shown(overall['accuracy_deg'], ' deg')}, RMS-S2S {shown(overall['rms_s2s_deg'], ' deg')},",
+            f"depth error {shown(overall['depth_error_dioptres'], ' dioptres')},",
+            f"loss {shown(overall['loss_pct'], '%', 1)}",
+        )
+    loss_pct = report["whole_recording"]["combined"]["loss_pct"]
+    print(f"  loss over the whole recording, with blinks: {shown(loss_pct, '%', 1)}", flush=True)
+    for line in report["unreadable"] + report["warnings"]:
+        tell(f"{report['name']}: {line}")

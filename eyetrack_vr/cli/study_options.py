@@ -1,0 +1,25 @@
+"""What the commands that work through frames have in common."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from eyetrack_vr_models import EXTRACTOR_ONNX
+
+EYE_IDS = {"right": 0, "left": 1, "0": 0, "1": 1}
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", type=Path, default=EXTRACTOR_ONNX, metavar="FILE.onnx", help="weights from eyetrack-vr train"
+    )
+
+
+def one_thread_per_worker() -> None:
+    """Call before numpy is imported: OpenBLAS starts a thread for each core as it loads, and they spin."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def tell(line: str) -> None:
+    print(f"eyetrack-vr: {line}", file=sys.stderr)

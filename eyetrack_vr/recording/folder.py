@@ -1,0 +1,116 @@
+"""A Pupil recording on disk. Nothing here writes."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.files import read_json
+from eyetrack_vr.optics.camera import EYE_NAMES
+from eyetrack_vr.protocol.gaze_datums import NO_WORLD_CAMERA, Projection, pinhole
+from eyetrack_vr.protocol.recorded import Event, recorded_events
+from eyetrack_vr.recording.pldata import read_intrinsics, read_messages, read_timestamps_s
+from eyetrack_vr.recording.video import VIDEO_SUFFIXES
+
+INFO = "info.player.json"
+DUMMY_FOCAL_PX = 1000.0
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Recording:
+    folder: Path
+    info: dict[str, Any]
+    videos: dict[int, list[Path]]  # by eye id, for those recorded; the parts of a split video in order
+
+    @property
+    def simulated(self) -> bool:
+        return self.info.get("system_info") == "simulated wearer"
+
+    def timestamps_s(self, video: Path) -> Array:
+        return read_timestamps_s(video.with_name(f"{video.stem}_timestamps.npy"))
+
+    def stated_focal_px(self, eye_id: int, size_px: tuple[int, int]) -> float | None:
+        """None for dummies."""
+        lens = _lens(read_intrinsics(self.folder / f"eye{eye_id}.intrinsics").get(str(size_px)))
+        return lens[1][0] if lens and lens[1][0] != DUMMY_FOCAL_PX else None
+
+    def world_projection(self) -> Projection:
+        lenses = filter(None, map(_lens, read_intrinsics(self.folder / "world.intrinsics").values()))
+        return next((pinhole(*lens) for lens in lenses), NO_WORLD_CAMERA)
+
+    def world_timestamps_s(self, warn: Warn) -> Array:
+        try:
+            parts_s = [self.timestamps_s(video) for video in _parts(self.folder, "world")]
+        except InputError as error:
+            warn(f"world_index is left empty: {error}.")
+            parts_s = []
+        return np.concatenate([np.zeros(0), *parts_s])
+
+    def events(self, warn: Warn) -> list[Event]:
+        try:
+            return recorded_events(read_messages(self.folder / "notify.pldata", warn))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"notify.pldata holds a malformed calibration message ({error!r})") from error
+
+    def gaze_datums(self, warn: Warn) -> Iterator[dict[str, Any]]:
+        return read_messages(self.folder / "gaze.pldata", warn)
+
+    def source_files(self) -> list[Path]:
+        """All that a result depends on. Player adds and rewrites others whenever it opens the recording."""
+        patterns = ("eye[01]*", "world*_timestamps.npy", "world.intrinsics", "notify.pldata", "gaze.pldata")
+        return sorted(path for one in patterns for path in self.folder.glob(one) if "_lookup" not in path.name)
+
+
+def open_recording(folder: Path) -> Recording:
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder} " + ("is a file: name the recording's folder" if folder.exists() else "does not exist")
+        )
+    videos = {eye_id: parts for eye_id in EYE_NAMES if (parts := _parts(folder, f"eye{eye_id}"))}
+    if not videos:
+        raise InputError(f"{folder} {_why_not(folder)}")
+    if (folder / "info.csv").exists() and not (folder / INFO).exists():
+        raise InputError(f"{folder} is from Pupil 1.x or Pupil Mobile: open it once in Player, which converts it")
+    try:
+        info = read_json(folder / INFO, dict, "description")
+    except (InputError, TypeError, FileNotFoundError):
+        info = {}  # it only names the recording, and a crash can leave it out
+    return Recording(folder, info, videos)
+
+
+def _parts(folder: Path, camera: str) -> list[Path]:
+    """With the parts that Capture never finished, so that they are reported."""
+    numbered = [
+        (int(match[1] or 0), path)
+        for path in folder.glob(f"{camera}*")
+        if (match := re.fullmatch(rf"{camera}(?:_(\d+))?(\.\w+)(\.writing)?", path.name)) and match[2] in VIDEO_SUFFIXES
+    ]
+    # Of two files of one part, the one that Capture wrote.
+    chosen = dict(sorted(numbered, key=lambda part: (part[0], part[1].suffix == ".mp4")))
+    return list(chosen.values())
+
+
+def _why_not(folder: Path) -> str:
+    if (folder / INFO).exists():
+        return 'has no eye videos: switch on "Record eye videos" in Capture\'s Recorder'
+    inside = next((path.parent for pattern in ("*/", "*/*/") for path in sorted(folder.glob(pattern + INFO))), None)
+    hint = f"; name the recordings inside it, such as {inside}" if inside else ""
+    return f"is not a Pupil recording: it has no eye0 or eye1 video{hint}"
+
+
+def _lens(fields: Any) -> tuple[list[float], list[float], list[float]] | None:
+    """Size, focal lengths and centre."""
+    try:
+        (focal_x, _, centre_x), (_, focal_y, centre_y), _ = fields["camera_matrix"]
+        width, height = fields["resolution"]
+        values = [float(value) for value in (width, height, focal_x, focal_y, centre_x, centre_y)]
+    except (TypeError, KeyError, ValueError):
+        return None
+    return (values[:2], values[2:4], values[4:]) if math.isfinite(sum(values)) and min(values[:4]) > 0 else None

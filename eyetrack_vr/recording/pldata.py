@@ -1,0 +1,90 @@
+"""Pupil's own file formats, read as far as they go. Nothing is unpickled."""
+
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgpack
+import numpy as np
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.errors import InputError
+
+MAX_MESSAGE_BYTES, MAX_ITEMS = 1_000_000_000, 5_000_000
+DAMAGE = (ValueError, TypeError, msgpack.UnpackException)
+
+
+def read_messages(path: Path, warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+    """The messages of a .pldata file. Each holds its own time, so the file of timestamps is not needed."""
+    if not path.is_file():
+        return
+    whole_bytes = 0
+    with path.open("rb") as file:
+        unpacker = _unpacker(file)
+        try:
+            for topic, payload in unpacker:
+                if "calibration.setup" in str(topic):
+                    yield _setup(_unpacker(io.BytesIO(payload)), path, unpacker.tell() - len(payload))
+                else:
+                    yield dict(msgpack.unpackb(payload, strict_map_key=False))
+                whole_bytes = unpacker.tell()
+        except DAMAGE:
+            pass
+    if whole_bytes < path.stat().st_size:
+        warn(f"{path.name} is cut short or damaged after {whole_bytes} bytes; what comes before is used.")
+
+
+def _unpacker(file: BinaryIO) -> Any:
+    return msgpack.Unpacker(file, strict_map_key=False, max_buffer_size=MAX_MESSAGE_BYTES, max_array_len=MAX_ITEMS)
+
+
+def _setup(unpacker: Any, path: Path, offset: int, nested: bool = False) -> dict[str, Any]:
+    """A calibration's pupil datums are large and seldom needed, so they stay in the file until iterated."""
+    fields: dict[str, Any] = {}
+    for _ in range(unpacker.read_map_header()):
+        key = unpacker.unpack()
+        if key == "pupil_list":
+            fields[key] = _items(path, offset + unpacker.tell())
+            unpacker.skip()
+        elif key == "calib_data" and not nested:
+            fields[key] = _setup(unpacker, path, offset, nested=True)
+        else:
+            fields[key] = unpacker.unpack()
+    return fields
+
+
+def _items(path: Path, offset: int) -> Iterator[Any]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        unpacker = _unpacker(file)
+        for _ in range(unpacker.read_array_header()):
+            yield unpacker.unpack()
+
+
+def read_timestamps_s(path: Path) -> Array:
+    """As many as the file holds. A lone time that is out of order is put between its neighbours, as Player does."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing, so the frames have no times")
+    with path.open("rb") as file:
+        try:
+            np.lib.format.read_magic(file)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        except ValueError as error:
+            raise InputError(f"{path} is not a NumPy file of timestamps") from error
+        if dtype.kind != "f" or len(shape) != 1:
+            raise InputError(f"{path} holds {dtype} of shape {shape}, not a list of timestamps")
+        times_s: Array = np.fromfile(file, dtype).astype(float, copy=False)
+    times_s[~np.isfinite(times_s)] = np.nan
+    before_s, inner_s, after_s = times_s[:-2], times_s[1:-1], times_s[2:]
+    for index in np.flatnonzero((before_s < after_s) & ~((before_s <= inner_s) & (inner_s <= after_s))):
+        inner_s[index] = (before_s[index] + after_s[index]) / 2
+    return times_s
+
+
+def read_intrinsics(path: Path) -> dict[str, Any]:
+    """By resolution, written as "(192, 192)". They are only a hint, so a missing or foreign file gives none."""
+    try:
+        return dict(msgpack.unpackb(path.read_bytes(), strict_map_key=False))
+    except (FileNotFoundError, *DAMAGE):
+        return {}

@@ -1,0 +1,1 @@
+"""From files on disk to tables: one image, one recording, or a whole study."""

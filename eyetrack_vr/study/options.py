@@ -1,0 +1,51 @@
+"""How recordings are processed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from eyetrack_vr_models import EXTRACTOR_ONNX
+
+from eyetrack_vr.calibration.profile import Profile, profile_from_dict
+from eyetrack_vr.calibration.targets import ASPECT_RANGE
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.network import Network
+from eyetrack_vr.files import read_json
+from eyetrack_vr.optics.camera import EYE_NAMES
+from eyetrack_vr.optics.rig import load_rig
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    profile: Path | None = None
+    model: Path = EXTRACTOR_ONNX
+    rig: Path | None = None
+    eye_id: int | None = None
+    aspect: float | None = None
+    recalibrate: bool = False
+    validation_runs: tuple[int, ...] = ()  # counted from 1, over the recording's own runs of targets
+
+    @property
+    def refits(self) -> bool:
+        """Whether a fit of Capture's gives way to a new one."""
+        return self.recalibrate or self.rig is not None or self.aspect is not None
+
+    def load_profile(self) -> Profile | None:
+        # Not through calibration.store, whose imports take longer than a short recording.
+        return read_json(self.profile, profile_from_dict, "profile") if self.profile else None
+
+    def check(self) -> None:
+        """So that a wrong option is named once, before any work."""
+        if self.aspect is not None and not ASPECT_RANGE[0] < self.aspect < ASPECT_RANGE[1]:
+            raise InputError(f"the aspect must lie between {ASPECT_RANGE[0]} and {ASPECT_RANGE[1]}, not {self.aspect}")
+        if self.profile and (self.rig or self.recalibrate):
+            raise InputError("a profile is used as it is: leave out the rig and recalibration, or the profile")
+        for path in filter(None, (self.profile, self.rig)):
+            if not path.is_file():
+                raise InputError(f"{path} is not a file")
+        profile, leds = self.load_profile(), len(Network(self.model).rig.leds_mm)
+        if profile and self.eye_id is not None and self.eye_id not in profile.eyes:
+            raise InputError(f"{self.profile} has no {EYE_NAMES[self.eye_id]} eye")
+        rigs = [load_rig(self.rig)] if self.rig else [eye.rig for eye in profile.eyes.values()] if profile else []
+        for rig in rigs:
+            if len(rig.leds_mm) != leds:
+                raise InputError(f"{self.rig or self.profile} has {len(rig.leds_mm)} LEDs, and the model knows {leds}")

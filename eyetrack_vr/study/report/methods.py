@@ -1,0 +1,34 @@
+"""A paragraph to adapt for a paper. It says only what this recording supports."""
+
+from typing import Any
+
+from eyetrack_vr.quality.tracks import COMBINED
+
+
+def methods_paragraph(summary: dict[str, Any]) -> str:
+    cameras, calibration = summary["cameras"], summary["calibrations"][-1]
+    width_px, height_px = next(iter(cameras.values()))["size_px"]
+    eyes = "Both eyes were" if len(cameras) == 2 else f"The {next(iter(cameras))} eye was"
+    sentences = [
+        f"{eyes} {'simulated' if summary['simulated'] else 'filmed'} at {width_px} × {height_px} pixels"
+        + (f" and {summary['rate_hz']:.0f} Hz." if summary["rate_hz"] else "."),
+        f"Gaze was computed with eyetrack_vr {summary['eyetrack_vr_version']} (weights {summary['model_sha256'][:8]}),"
+        " which finds the pupil and the corneal reflections with a UNet and fits a 3D model of the eye to them.",
+        f"The {'last ' * (len(summary['calibrations']) > 1)}calibration used {calibration['targets']} targets, and its"
+        f" leave-one-target-out error was {calibration['leave_one_out_error_deg']:.2f}°.",
+        "Gaze was not filtered. Samples with a confidence under 0.6 counted as lost; no other sample was excluded.",
+    ]
+    for number, run in enumerate(summary["validations"], 1):
+        overall = run["overall"][COMBINED]
+        opening = f"In validation {number}, on {len(run['targets'])} targets that were not fitted,"
+        if overall["rms_s2s_deg"] is None:
+            sentences.append(f"{opening} there were too few samples to measure.")
+        else:
+            sentences.append(
+                f"{opening} accuracy (the mean angle between sample and target) was {overall['accuracy_deg']:.2f}°,"
+                f" sample-to-sample RMS {overall['rms_s2s_deg']:.2f}°, standard deviation {overall['sd_deg']:.2f}°"
+                f" and data loss {overall['loss_pct']:.1f}%."
+            )
+    if not summary["validations"]:
+        sentences.append("Accuracy was not validated on separate targets.")
+    return " ".join(sentences)
