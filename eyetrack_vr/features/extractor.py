@@ -70,7 +70,7 @@ class Extractor:
             self._window = self._window_for(sighting, self._iris_px)
         swapped = self._swapped_logit > SWAPPED_LOGIT
         left_px, top_px = sighting.window[:2]
-        x_px, y_px, xx, xy, yy = refine_pupil(sighting, sighting.pixels.astype(np.float32))
+        x_px, y_px, xx, xy, yy = refine_pupil(sighting)
         if not swapped:
             for led, glint in find_glints(sighting, self._constellation, self._signs).items():
                 glints_px[led] = left_px + glint.real, top_px + glint.imag

@@ -12,6 +12,7 @@ from eyetrack_vr.features.sighting import Sighting
 RAYS, SAMPLES = 64, 13
 BAND_PX, MIN_BAND_RAW_PX = 2.0, 2.6  # half the length of a ray, in the network's pixels and at least
 MIN_RAYS = 10
+MAX_PASSES, SETTLED_SHARE = 3, 0.5
 LID_LOGIT = 0.8
 
 _ANGLES = np.arange(RAYS) * (2 * np.pi / RAYS)
@@ -24,41 +25,65 @@ _GRID = _GRID.reshape(5, -1)
 _MOTIONS = np.array([_COS, _SIN, np.ones(RAYS), np.cos(2 * _ANGLES), np.sin(2 * _ANGLES)])
 _MASS_AND_MOMENT = np.array([np.ones(SAMPLES - 2), _ALONG[1:-1, 0]], np.float32)
 _BEFORE, _AFTER = np.roll(np.arange(RAYS), 1), np.roll(np.arange(RAYS), -1)
+_ACROSS_RAYS = (np.eye(RAYS) + np.eye(RAYS)[_BEFORE] + np.eye(RAYS)[_AFTER]).astype(np.float32) / 3
+_SLOPE = cv2.sepFilter2D(
+    np.eye(SAMPLES, dtype=np.float32), -1, np.ones(1), np.array([-1.0, -2, 0, 2, 1]), borderType=cv2.BORDER_REPLICATE
+)[1:-1]
 _IDENTITY = np.eye(5)
 
 
-def refine_pupil(sighting: Sighting, pixels: Array) -> Tuple[float, float, float, float, float]:
-    """x, y and shape. Where lids, lashes or glints hide the edge, the network's ellipse has the say."""
-    xx, xy, yy = sighting.shape_px
+Shape = Tuple[float, float, float, float, float]
+
+
+def refine_pupil(sighting: Sighting) -> Shape:
+    """x, y, xx, xy, yy. Where lids, lashes or glints hide the edge, the network's ellipse has the say."""
+    pixels, reach_px = sighting.pixels.astype(np.float32), max(BAND_PX * sighting.zoom, MIN_BAND_RAW_PX)
+    ellipse = (sighting.x_px, sighting.y_px, *sighting.shape_px)
+    for _ in range(MAX_PASSES):
+        before, ellipse = ellipse, _one_pass(sighting, pixels, ellipse, reach_px)
+        # An edge near the end of its ray is cut short, and reads nearer than it is.
+        if sum(abs(new - old) for new, old in zip(ellipse, before)) < SETTLED_SHARE * reach_px:
+            break
+    return ellipse
+
+
+def _one_pass(sighting: Sighting, pixels: Array, ellipse: Shape, reach_px: float) -> Shape:
+    centre_x, centre_y, xx, xy, yy = ellipse
     radius_px = (xx + yy) / 2
-    band = min(max(BAND_PX * sighting.zoom, MIN_BAND_RAW_PX) / radius_px, 0.8)
-    rows = [[sighting.x_px, xx, xy, band * xx, band * xy], [sighting.y_px, xy, yy, band * xy, band * yy]]
+    band = min(reach_px / radius_px, 0.8)
+    rows = [[centre_x, xx, xy, band * xx, band * xy], [centre_y, xy, yy, band * xy, band * yy]]
     x_px, y_px = (np.array(rows, np.float32) @ _GRID).reshape(2, SAMPLES, RAYS)
     levels = cv2.remap(pixels, x_px, y_px, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    slopes = levels[2:] - levels[:-2]
-    steepest, brightest = slopes.max(axis=0), levels.max(axis=0)
+    brightest, darkest = levels.max(axis=0), levels.min(axis=0)
+    levels = levels @ _ACROSS_RAYS
+    slopes = _SLOPE @ levels
+    steepest = slopes.max(axis=0)
     middle = SAMPLES // 2
     clear = sighting.between_lids(x_px[middle : middle + 1], y_px[middle : middle + 1])[0] > LID_LOGIT
     count = np.count_nonzero(clear)
     if count < MIN_RAYS:
-        return sighting.x_px, sighting.y_px, xx, xy, yy
-    typical = np.sort(np.array([levels[1], brightest, steepest])[:, clear], axis=1)[:, count * 2 // 5]
-    pupil_level, iris_level, slope = typical.tolist()
+        return ellipse
+    typical = np.sort(np.array([levels[1], darkest, brightest, steepest])[:, clear], axis=1)[:, count * 2 // 5]
+    inside, pupil_level, iris_level, slope = typical.tolist()
     contrast = iris_level - pupil_level
-    clear &= (brightest < iris_level + 0.7 * contrast + 4) & (levels[1] < pupil_level + 0.4 * contrast + 1)
-    clear &= clear[_BEFORE] & clear[_AFTER] & (steepest > 0.4 * slope)
+    # Too bright is a glint or a lid; too dark is a lash, or the halo that the camera's sharpening puts round a glint.
+    clear &= (brightest < iris_level + 0.7 * contrast + 4) & (darkest > pupil_level - 0.4 * contrast - 1)
+    clear &= clear[_BEFORE] & clear[_AFTER] & (steepest > 0.3 * slope) & (levels[1] < inside + 0.4 * contrast + 1)
     if np.count_nonzero(clear) < MIN_RAYS:
-        return sighting.x_px, sighting.y_px, xx, xy, yy
+        return ellipse
 
     mass, moment = _MASS_AND_MOMENT @ np.maximum(slopes - 0.35 * steepest, 1e-6)
-    dx, dy, grow, axial, oblique = _fit(moment / mass * (band * radius_px), clear, radius_px, sighting) / radius_px
+    change = _fit(moment / mass * (band * radius_px), clear, radius_px, sighting) / radius_px
+    dx, dy, grow, axial, oblique = change.tolist()
+    if abs(grow) + math.hypot(axial, oblique) > 0.8:
+        return ellipse
     a, b, c = 1 + grow + axial, oblique, 1 + grow - axial
     m00, m01, m10, m11 = xx * a + xy * b, xx * b + xy * c, xy * a + yy * b, xy * b + yy * c
     # The product is not symmetric; its polar factor is, and draws the same ellipse.
     turn = math.atan2(m10 - m01, m00 + m11)
     cos, sin = math.cos(turn), math.sin(turn)
-    centre_px = sighting.x_px + xx * dx + xy * dy, sighting.y_px + xy * dx + yy * dy
+    centre_px = centre_x + xx * dx + xy * dy, centre_y + xy * dx + yy * dy
     return centre_px[0], centre_px[1], m00 * cos - m01 * sin, m00 * sin + m01 * cos, m10 * sin + m11 * cos
 
 

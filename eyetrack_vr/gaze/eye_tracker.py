@@ -9,19 +9,20 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.model import EyeModel
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
-from eyetrack_vr.gaze.pose_solver import PoseSolver, Solution
+from eyetrack_vr.gaze.pose_solver import FREE_SD_MM, PoseSolver, Solution
 from eyetrack_vr.gaze.rays import Ray
 from eyetrack_vr.gaze.surrogate import DIAMETER, GAZE_ANGLES, OPTICAL_AXIS, PUPIL_CENTRE, ROTATION_CENTRE, VARIABLES
 from eyetrack_vr.gaze.types import EyeState, Status
 from eyetrack_vr.optics.camera import focal_ratio
 
 WORTH_SOLVING = 0.2  # confidence in the pupil
-FREE_SD_MM, HELD_SD_MM = 8.0, 0.1
+SLIP_SD_MM, SLIP_SD_MM_PER_S = 0.2, 20.0
 DRIFT_MM2_PER_S = 0.01
 MOVED_CHI2, MOVEMENT_MEMORY_S = 12.0, 0.08
 TIME_JUMP_S = 0.5
 HALF_CONFIDENCE_SD_DEG, HALF_CONFIDENCE_MISFIT = 2.0, 9.0
 PUPIL_ONLY_CONFIDENCE, PUPIL_ONLY_FADE_S, UNANCHORED_CONFIDENCE = 0.75, 15.0, 0.4
+DISPUTED_CONFIDENCE, DISPUTED_MISFIT = 0.5, 2.0
 PUPIL_DIAMETER_RANGE_MM = (1.0, 9.0)
 SD_PER_MEAN_ERROR = 0.8  # of a round Gaussian
 _IDENTITY = np.eye(3)
@@ -71,7 +72,8 @@ class EyeTracker:
         vector_px = self._in_calibrated_pixels(features)
         if vector_px is None:
             return self._lost(features, Status.OTHER_CAMERA)
-        solution = self._solver.solve(vector_px, self._variables, self._centre_mm, FREE_SD_MM, HELD_SD_MM)
+        moved_sd_mm = min(SLIP_SD_MM + SLIP_SD_MM_PER_S * (features.timestamp_s - self._anchored_s), FREE_SD_MM)
+        solution = self._solver.solve(vector_px, self._variables, self._centre_mm, moved_sd_mm)
         if not math.isfinite(solution.misfit):
             self._variables = np.zeros(VARIABLES)
             return self._lost(features, Status.POOR_FIT)
@@ -81,6 +83,8 @@ class EyeTracker:
         variance_rad2 = float((solution.covariance @ angle_slopes * angle_slopes).sum()) / 2
         sd_deg = math.degrees(math.sqrt(max(variance_rad2, 0))) * max(solution.misfit, 1)
         trust = 1 / (1 + (sd_deg / HALF_CONFIDENCE_SD_DEG) ** 4 + (solution.misfit / HALF_CONFIDENCE_MISFIT) ** 4)
+        if _disputed(solution):
+            trust = min(trust, DISPUTED_CONFIDENCE)
         if solution.glints_used >= 2:
             status, confidence = Status.TRACKING, features.confidence * trust
             if confidence >= USABLE_CONFIDENCE:
@@ -154,3 +158,10 @@ class EyeTracker:
         y = math.sin(angles_rad[1] + math.radians(self.model.recentre_deg[1]))
         z = math.sqrt(max(1 - x * x - y * y, 0.1))
         return np.array([x, y, z]) / math.sqrt(x * x + y * y + z * z)
+
+
+def _disputed(solution: Solution) -> bool:
+    """Most glints were false, or the headset has jumped, or two glints fit only loosely and no third can decide."""
+    if solution.glints_used == 2:
+        return solution.glints_seen > 3 or solution.misfit > DISPUTED_MISFIT
+    return solution.glints_used < 2 <= solution.glints_seen

@@ -18,15 +18,19 @@ class Pairing(Generic[Sample]):
         self._both = len(set(eye_ids)) == 2
         self._queues: Tuple[Deque[Tuple[float, Sample]], ...] = (deque(), deque())
         self._newest_s, self._period_s = [math.nan, math.nan], [math.nan, math.nan]
+        self._old_clock_s = [math.nan, math.nan]
         self._first_s, self._sent_s = math.nan, -math.inf
 
     def add(self, eye_id: int, timestamp_s: float, sample: Sample) -> List[Group[Sample]]:
         step_s = timestamp_s - self._newest_s[eye_id]
         if not math.isfinite(timestamp_s) or -CLOCK_STEP_S < step_s <= 0:
             return []
+        if 0 < timestamp_s - self._old_clock_s[eye_id] < PATIENCE_S:
+            return []  # it was on its way when the clock stepped back
+        self._old_clock_s[eye_id] = math.nan
         groups: List[Group[Sample]] = []
         if step_s < 0:
-            groups = self.flush()
+            groups, self._old_clock_s[1 - eye_id] = self.flush(), self._newest_s[1 - eye_id]
             self._sent_s, self._newest_s = -math.inf, [math.nan, math.nan]
         elif step_s < CLOCK_STEP_S:
             # Dropped frames lengthen steps and never shorten them, so the period follows short steps sooner.

@@ -7,13 +7,14 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.model import EyeModel
-from eyetrack_vr.gaze.surrogate import ROTATION_CENTRE, VARIABLES, Surrogate
+from eyetrack_vr.gaze.surrogate import VARIABLES, Surrogate
 from eyetrack_vr.optics.forward import GLINTS, SHAPE
 
 MAX_STEPS, SMALL_STEP, LARGEST_STEP = 8, 0.02, 0.6
 REACH = 1.3  # how far past its samples the polynomial is trusted
 FALSE_GLINT_SDS, FALSE_GLINT_MM = 5.0, 0.1  # a glint has to be off by both
 ODD_SHAPE_SDS = 2.5
+FREE_SD_MM, HELD_SD_MM = 8.0, 0.1
 _RIDGE = 1e-3 * np.eye(VARIABLES)
 
 
@@ -22,6 +23,7 @@ class Solution(NamedTuple):
     outputs: Array  # of the surrogate
     derivatives: Array  # (variables, outputs)
     covariance: Array
+    glints_seen: int
     glints_used: int
     misfit: float
 
@@ -33,15 +35,17 @@ class PoseSolver:
         px_per_mm = model.camera.focal_px / np.linalg.norm(model.rotation_centre_mm - model.rig.camera_mm)
         self._false_glint_sds = max(FALSE_GLINT_SDS, FALSE_GLINT_MM * px_per_mm / model.noise.glint_px)
 
-    def solve(self, vector_px: Array, start: Array, centre_mm: Array, free_sd_mm: float, held_sd_mm: float) -> Solution:
-        """The rotation centre is believed to `free_sd_mm` while two glints can place it, and else to `held_sd_mm`."""
+    def solve(self, vector_px: Array, start: Array, centre_mm: Array, moved_sd_mm: float) -> Solution:
+        """`moved_sd_mm` is how far the rotation centre may be from `centre_mm`."""
+        # Four glints vouch for each other. Two or three are checked against where the eye was; fewer cannot place it.
+        centre_sds_mm = (HELD_SD_MM, HELD_SD_MM, moved_sd_mm, moved_sd_mm, FREE_SD_MM)
         seen = vector_px == vector_px
         wanted = np.concatenate([np.where(seen, vector_px, 0), centre_mm])
         scales = np.concatenate([seen / self._sd_px, centre_mm])
-        rows, glints, softened = len(wanted), (np.count_nonzero(seen) - GLINTS.start) // 2, False
-        variables = start
+        glints = glints_seen = int(np.count_nonzero(seen) - GLINTS.start) // 2
+        rows, variables, softened = len(wanted), start, False
         while True:
-            scales[ROTATION_CENTRE.start - ROTATION_CENTRE.stop :] = 1 / (free_sd_mm if glints >= 2 else held_sd_mm)
+            scales[-3:] = 1 / centre_sds_mm[min(glints, 4)]
             for _ in range(MAX_STEPS):
                 table = self._surrogate(variables)
                 slopes, misses = table[1:, :rows] * scales, (wanted - table[0, :rows]) * scales
@@ -55,7 +59,8 @@ class PoseSolver:
             squares = ((misses - step @ slopes) ** 2).tolist()
             by_glint = [x + y for x, y in zip(squares[GLINTS.start : -3 : 2], squares[GLINTS.start + 1 : -3 : 2])]
             odd_shape = sum(squares[SHAPE]) / (2 * ODD_SHAPE_SDS**2)
-            if max(by_glint) > self._false_glint_sds**2 and (softened or odd_shape < 4 or glints > 2):
+            jump = sum(squares[-3:]) if glints >= 2 else 0.0
+            if max(by_glint) > self._false_glint_sds**2 or jump > FALSE_GLINT_SDS**2:
                 worst = GLINTS.start + 2 * by_glint.index(max(by_glint))
                 scales[worst : worst + 2], glints = 0, glints - 1
                 if glints == 1:  # of two that disagree, either may be the false one
@@ -64,4 +69,6 @@ class PoseSolver:
                 scales[SHAPE], softened = scales[SHAPE] / odd_shape, True  # a lid bends the shape first
             else:
                 misfit = (sum(squares) / max(2 * glints - 1, 2)) ** 0.5 if size < SMALL_STEP else np.inf
-                return Solution(variables, table[0] + step @ table[1:], table[1:], covariance, glints, misfit)
+                return Solution(
+                    variables, table[0] + step @ table[1:], table[1:], covariance, glints_seen, glints, misfit
+                )

@@ -11,7 +11,7 @@ from eyetrack_vr.files import read_json
 
 RIG_VERSION = 1
 MIN_LEDS, MAX_LEDS = 3, 12
-MAX_REACH_MM = 200.0
+MIN_LED_GAP_MM, MAX_REACH_MM = 2.0, 200.0
 MIN_CAMERA_DISTANCE_MM = 15.0
 
 
@@ -44,6 +44,8 @@ def rig_from_dict(fields: Any) -> Rig:
     leds_mm = _numbers(fields, "leds_mm", (-1, 3))
     if not MIN_LEDS <= len(leds_mm) <= MAX_LEDS:
         raise InputError(f"leds_mm lists {len(leds_mm)} LEDs; {MIN_LEDS} to {MAX_LEDS} are supported")
+    if np.sort(np.linalg.norm(leds_mm[:, None] - leds_mm, axis=-1), axis=1)[:, 1].min() < MIN_LED_GAP_MM:
+        raise InputError(f"two of leds_mm are at the same place, within {MIN_LED_GAP_MM:.0f} mm; the unit is mm")
     matrix = _numbers(fields, "lens_from_upright_camera", (3, 3))
     left, scales, right = np.linalg.svd(matrix)
     if np.abs(scales - 1).max() > 0.02 or np.linalg.det(matrix) < 0:
