@@ -40,7 +40,8 @@ class VolumeMapper(PairedMapper):
         gaze = self._tracker.gaze(timestamp_s, [_sample(datum) for datum in datums])
         if gaze is None:
             return None
-        datum = gaze_datum(timestamp_s, gaze.confidence, gaze.point_mm, gaze.rays, datums, self.project)
+        used = [datum for datum in datums if datum["id"] in gaze.rays]  # Player tells the eye from these
+        datum = gaze_datum(timestamp_s, gaze.confidence, gaze.point_mm, gaze.rays, used, self.project)
         datum[VOLUME_FIELDS] = {
             "version": DATUM_VERSION,
             "sd_deg": gaze.sd_deg,

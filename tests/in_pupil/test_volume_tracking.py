@@ -18,8 +18,10 @@ from eyetrack_vr.gaze.volume.model import Method
 from eyetrack_vr.gaze.volume.params import from_params, to_params
 from eyetrack_vr.gaze.volume.tracker import VolumeTracker
 from eyetrack_vr.gaze.volume.types import EyeSample
+from eyetrack_vr.live.volume_mapper import VolumeMapper
 from eyetrack_vr.optics.forward import image_eye
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm, volume_training_targets_mm
+from eyetrack_vr.simulation.unity_parser import parse_gaze
 from eyetrack_vr.simulation.wearer import Moment, random_wearer
 
 WEARER = random_wearer(3)
@@ -191,6 +193,19 @@ def test_stored_params_give_the_same_gaze(method):
     expected = [gaze.point_mm for gaze in track(default_fit(method).model, samples)]
     found = [gaze.point_mm for gaze in track(restored.model, samples)]
     assert np.array(found) == pytest.approx(np.array(expected), abs=1e-3)
+
+
+@both_methods
+@pytest.mark.parametrize("right_confidence, eye_ids", [(1.0, [0, 1]), (0.1, [1])])
+def test_unity_reads_the_gaze_and_base_data_names_the_eyes_used(method, right_confidence, eye_ids):
+    mapper, target_mm, gazes = VolumeMapper(to_params(default_fit(method))), np.array([90.0, -60.0, 1000.0]), []
+    for eye_id, time_s, _, values in looking([target_mm], frames=1):
+        flat = {"id": eye_id, "timestamp": time_s, "confidence": [right_confidence, 1.0][eye_id]}
+        flat["norm_pos"] = values[:2].tolist()
+        gazes += mapper.map(flat) + mapper.map({**flat, "circle_3d": {"normal": values[2:].tolist()}})
+    (gaze,) = msgpack.unpackb(msgpack.packb(gazes))
+    assert degrees_between(parse_gaze(gaze["topic"], gaze).point_headset_mm, target_mm) < 0.3
+    assert [datum["id"] for datum in gaze["base_data"]] == eye_ids
 
 
 @pytest.mark.parametrize("change, word", [({"version": 2}, "version 2"), ({"readings": [1.0]}, "damaged")])
