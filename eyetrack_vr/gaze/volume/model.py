@@ -24,6 +24,7 @@ from eyetrack_vr.gaze.volume.types import (
 from eyetrack_vr.gaze.volume.vergence import Vergence
 
 _FROZEN_WITHIN_TIMES_THE_ERROR = 1.2
+_HELD_DEPTH_SD_PER_MM = 0.5e-3  # half a dioptre
 
 
 class Method(enum.Enum):
@@ -92,7 +93,8 @@ class VolumeModel:
         from_middle_mm = sight.origin_mm - self.middle_mm
         reach_mm = np.exp(log_depth)[:, None] - from_middle_mm[2]
         slopes = slopes_of(from_middle_mm + reach_mm * at_unit_depth(sight.slopes(reading[None])))
-        slope_sd = np.full(len(slopes), RMS_PER_MEDIAN_LENGTH * sight.to_slopes.typical_error)
+        parallax_sd = abs(from_middle_mm[0]) * _HELD_DEPTH_SD_PER_MM
+        slope_sd = np.full(len(slopes), np.hypot(RMS_PER_MEDIAN_LENGTH * sight.to_slopes.typical_error, parallax_sd))
         return Estimate(slopes, log_depth, slope_sd, np.full(len(slopes), np.inf))
 
     def points_mm(self, estimate: Estimate) -> Array:
