@@ -20,7 +20,7 @@ def seed(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("demo-output"), metavar="DIR", help="default: %(default)s")
     parser.add_argument("--seed", type=seed, default=1, help="which wearer and headset (default: %(default)s)")
-    parser.add_argument("--camera", choices=CAMERAS, default="cam3_400", help="default: %(default)s")
+    parser.add_argument("--camera", choices=CAMERAS, default="cam1_320", help="default: %(default)s")
 
 
 def run(arguments: argparse.Namespace) -> int:

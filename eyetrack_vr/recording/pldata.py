@@ -12,6 +12,7 @@ from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
 
 MAX_MESSAGE_BYTES, MAX_ITEMS = 1_000_000_000, 5_000_000
+LONGEST_END_STEP_S = 10.0
 DAMAGE = (ValueError, TypeError, msgpack.UnpackException)
 
 
@@ -79,6 +80,10 @@ def read_timestamps_s(path: Path) -> Array:
     before_s, inner_s, after_s = times_s[:-2], times_s[1:-1], times_s[2:]
     for index in np.flatnonzero((before_s < after_s) & ~((before_s <= inner_s) & (inner_s <= after_s))):
         inner_s[index] = (before_s[index] + after_s[index]) / 2
+    # The first and the last have one neighbour only, so a wrong one is left out.
+    for end, step_s in ((0, np.diff(times_s[:2])), (-1, np.diff(times_s[-2:]))):
+        if ((step_s < 0) | (step_s > LONGEST_END_STEP_S)).any():
+            times_s[end] = np.nan
     return times_s
 
 

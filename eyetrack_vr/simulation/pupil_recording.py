@@ -18,7 +18,10 @@ from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.unity_messages import Message, UnitySettings, calibration_script
 from eyetrack_vr.simulation.wearer import Moment, WornEye
 
-START_S, REACTION_S = 1000.0, 0.2
+START_S, REACTION_S = 1000.0, 0.205
+CAMERA_LAG_S = (
+    0.0005  # of the left one. Simulated saccades take no time, so one between the frames would cross the eyes
+)
 TIME_BASE = Fraction(1, 65535)  # Pupil's
 # By codec: the encoder and its options.
 ENCODERS = {"mjpeg": ("mjpeg", {"qmin": "2", "qmax": "2"}), "h264": ("libx264", {"crf": "14", "preset": "veryfast"})}
@@ -70,7 +73,7 @@ class Session:
         folder.mkdir(parents=True)
         for eye in self.wearer:
             eye_id, camera = eye.display.eye_id, EyeCamera(eye, self.seed)
-            times_s = np.arange(START_S + 0.1 * eye_id / rate_hz, self.now_s, 1 / rate_hz)
+            times_s = np.arange(START_S + eye_id * CAMERA_LAG_S, self.now_s, 1 / rate_hz)
             frames = (camera.frame(self.moment_at(time_s)) for time_s in times_s)
             write_video(folder / f"eye{eye_id}.mp4", frames, times_s, codec=codec, advance=advance)
             _write_intrinsics(folder / f"eye{eye_id}.intrinsics", eye.camera.size_px, float(eye.camera.focal_px))

@@ -16,8 +16,9 @@ from eyetrack_vr.study.extraction import Advance, EyeVideo, extract_eye, frames_
 from eyetrack_vr.study.findings import Findings, profile_file_names
 from eyetrack_vr.study.mapping import FEATURES_CSV, GAZE_CSV, PUPIL_CSV, write_features, write_gaze
 from eyetrack_vr.study.options import Options
+from eyetrack_vr.study.refit import Fitter, run_span_s
 from eyetrack_vr.study.report import write_report
-from eyetrack_vr.study.schedule import Planner, check_calibrated, run_span_s, with_validation_runs
+from eyetrack_vr.study.schedule import NO_CALIBRATION, has_calibration, plan_stages, with_validation_runs
 from eyetrack_vr.study.workers import own_process, single_threaded
 
 WORTH_A_PROCESS_FRAMES = 20_000  # of one eye: starting one then costs about 1%
@@ -37,11 +38,8 @@ def process_recording(
     destination.check_replaceable(folder, [GAZE_CSV, PUPIL_CSV, FEATURES_CSV, "profile.json"])
     made_with, warnings = destination.fingerprint(recording, options), list[str]()
     events = with_validation_runs(recording.events(warnings.append), options.validation_runs)
-    if not options.profile:
-        try:
-            check_calibrated(events)
-        except InputError as error:
-            raise InputError(" ".join([f"{error}.", *warnings])) from error
+    if not options.profile and not has_calibration(events):
+        raise InputError(". ".join([NO_CALIBRATION, *warnings]))
     with destination.staging(folder) as scratch, single_threaded():
         videos = _extract(recording, chosen_eyes(recording, options), options, scratch, cores, advance)
         unreadable = [line for video in videos for line in video.unreadable]
@@ -51,7 +49,7 @@ def process_recording(
             raise InputError(unreadable[0] if unreadable else "no frame of its eye videos has a timestamp")
         spools = [eye.spool for eye in eyes]
         span_s = min(eye.start_s for eye in eyes), max(eye.end_s for eye in eyes)
-        stages = Planner(spools, span_s[0], Network(options.model).rig, options, warnings.append).stages(events)
+        stages = plan_stages(events, Fitter(spools, span_s[0], Network(options.model).rig, options), warnings.append)
 
         write_features(recording, spools, scratch)
         for name, stage in zip(profile_file_names(stages), stages):

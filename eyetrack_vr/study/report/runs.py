@@ -22,7 +22,7 @@ from eyetrack_vr.quality.validation import (
 )
 from eyetrack_vr.study.digest import Digest
 from eyetrack_vr.study.findings import Findings
-from eyetrack_vr.study.schedule import run_span_s
+from eyetrack_vr.study.refit import run_span_s
 from eyetrack_vr.study.spool import in_time_order
 
 STOCK = "stock"

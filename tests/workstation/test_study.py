@@ -1,0 +1,122 @@
+"""Many recordings at once."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from study_helpers import contents, error_deg, process, rows_of
+
+from eyetrack_vr.study import job
+
+
+@pytest.fixture
+def profile(processed):
+    return "--profile", processed / "profile.json"
+
+
+@pytest.fixture
+def two(brief, tmp_path):
+    return [shutil.copytree(brief, tmp_path / person / "000") for person in ("P1", "=P2")]
+
+
+def test_a_study_runs_in_parallel_past_a_bad_recording_and_resumes(two, profile, tmp_path, capsys):
+    out, bad = tmp_path / "out", tmp_path / "bad"
+    bad.mkdir()
+    assert process(two[0], bad, two[1], "--out", out, *profile, "--jobs", 2) == 1
+    statuses = {row["recording"]: row["status"] for row in rows_of(out / "summary.csv")}
+    assert statuses == {"'=P2_000": "done", "P1_000": "done", "bad": "failed"}
+    assert error_deg(out / "P1_000") < 0.4
+    written_ns = (out / "P1_000/gaze_positions.csv").stat().st_mtime_ns
+    (out / "=P2_000/features.csv").unlink()
+    capsys.readouterr()
+    assert process(*two, "--out", out, *profile) == 0
+    assert "P1_000: up to date" in capsys.readouterr().out and (out / "=P2_000/features.csv").exists()
+    assert (out / "P1_000/gaze_positions.csv").stat().st_mtime_ns == written_ns
+
+
+def test_a_later_recording_of_the_same_name_replaces_nothing(two, profile, tmp_path):
+    for source in two:
+        assert process(source, "--out", tmp_path / "out", *profile) == 0
+    assert [row["source"] for row in rows_of(tmp_path / "out/summary.csv")] == list(map(str, two))
+
+
+def test_other_options_process_again_and_the_users_files_stay(brief, profile, tmp_path):
+    assert process(brief, "--out", tmp_path, *profile) == 0
+    (tmp_path / "brief/notes.txt").write_text("mine")
+    assert process(brief, "--out", tmp_path, *profile, "--eye", "1") == 0
+    assert {row["eye_id"] for row in rows_of(tmp_path / "brief/features.csv")} == {"1"}
+    assert (tmp_path / "brief/notes.txt").read_text() == "mine"
+
+
+def test_an_export_of_players_is_not_replaced(brief, profile, tmp_path):
+    (tmp_path / "brief").mkdir()
+    (tmp_path / "brief/gaze_positions.csv").write_text("Player's")
+    assert process(brief, "--out", tmp_path, *profile) == 1
+    assert list(contents(tmp_path).values()) == [b"Player's"]
+
+
+def test_an_interruption_leaves_the_earlier_results_whole(brief, profile, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    assert process(brief, "--out", tmp_path, *profile) == 0
+    before = contents(tmp_path)
+    monkeypatch.setattr(job, "write_report", interrupt)
+    assert process(brief, "--out", tmp_path, *profile, "--eye", "left") == 130
+    assert contents(tmp_path) == before
+
+
+def test_the_eyes_of_a_long_recording_give_the_same_in_two_processes(brief, profile, tmp_path, monkeypatch):
+    monkeypatch.setattr(job, "WORTH_A_PROCESS_FRAMES", 1)
+    for jobs in (1, 2):
+        assert process(brief, "--out", tmp_path / str(jobs), *profile, "--jobs", jobs) == 0
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+def test_dask_gives_the_same_files(two, profile, tmp_path):
+    pytest.importorskip("distributed")
+    # In a process of its own, because a cluster leaves threads and warnings behind.
+    script = (
+        "import sys; from distributed import LocalCluster; from eyetrack_vr.cli.main import main\n"
+        "with LocalCluster(n_workers=1, host='127.0.0.1', dashboard_address='127.0.0.1:0') as c:\n"
+        "    status = main([*sys.argv[1:], '--scheduler', c.scheduler_address])\n"
+        "    assert 'eyetrack_vr.study.job' in str(c.get_client().run(lambda: list(sys.modules)))\n"
+        "sys.exit(status)"
+    )
+    words = ["process", *two, "--out", tmp_path / "dask", *profile]
+    subprocess.run([sys.executable, "-c", script, *words], check=True, timeout=180)
+    assert process(*two, "--out", tmp_path / "local", *profile) == 0
+    assert contents(tmp_path / "dask") == contents(tmp_path / "local")
+
+
+@pytest.fixture(scope="module")
+def bids(recorded, processed, tmp_path_factory):
+    out = shutil.copytree(processed.parent, tmp_path_factory.mktemp("bids") / "study")
+    assert process(recorded, "--out", out, "--bids") == 0
+    return out / "bids"
+
+
+def test_bids_holds_each_eyes_angles_with_y_up(bids, processed):
+    first = json.loads((processed / "report.json").read_bytes())["validations"][0]["targets"][0]
+    for label, eye, x_mm in (("eye1", "right", 31.5), ("eye2", "left", -31.5), ("eye3", "cyclopean", 0.0)):
+        stem = bids / f"sub-wearer/beh/sub-wearer_task-vr_recording-{label}_physio"
+        sidecar = json.loads(stem.with_suffix(".json").read_bytes())
+        table = np.genfromtxt(gzip.decompress(stem.with_suffix(".tsv.gz").read_bytes()).decode().splitlines())
+        assert (sidecar["RecordedEye"], table.shape[1]) == (eye, len(sidecar["Columns"]))
+        assert np.diff(table[:, 0]) == pytest.approx(1 / sidecar["SamplingFrequency"], rel=0.1)
+        on_target = table[(table[:, 0] > first["start_s"]) & (table[:, 0] < first["end_s"])]
+        upper_left_deg = np.degrees(np.arctan((-264.5 - x_mm) / 1500)), 9.85
+        assert np.nanmedian(on_target[:, 1:3], axis=0) == pytest.approx(upper_left_deg, abs=0.6)
+
+
+def test_the_bids_validator_accepts_it(bids):
+    validator = shutil.which(os.environ.get("BIDS_VALIDATOR", "bids-validator-deno"))
+    if not validator:
+        pytest.skip("install bids-validator-deno, or name it in BIDS_VALIDATOR")
+    result = subprocess.run([validator, bids], capture_output=True, text=True, timeout=180)
+    assert result.returncode == 0, result.stdout
