@@ -7,7 +7,7 @@ from pyglui import ui
 from eyetrack_vr.live.session import Session
 from eyetrack_vr.protocol import subjects
 
-PROVIDER_LABELS = {"cpu": "CPU", "cuda": "NVIDIA GPU (CUDA)", "directml": "GPU (DirectML)"}
+PROVIDER_LABELS = {"cpu": "CPU", "cuda": "GPU (CUDA)", "directml": "GPU (DirectML)"}
 DETECTOR_LABELS = {"eyetrack_vr": "eyetrack_vr", "stock": "Stock"}
 EYES_LABELS = {"both": "Both", "left": "Left", "right": "Right"}
 
@@ -59,9 +59,14 @@ def fill_control_menu(menu: Any, session: Session) -> None:
                 "validate_next",
                 session,
                 label="Validate next run",
-                setter=lambda on: send(subjects.SET, validate_next=on),
+                setter=lambda on: send(subjects.SET, validate_next=bool(on)),
             ),
-            ui.Switch("show_panel", label="Show status and plots", **controls.bound("show_panel")),
+            ui.Switch(
+                "show_panel",
+                label="Show status and plots",
+                getter=lambda: session.settings.show_panel,
+                setter=lambda on: send(subjects.SET, show_panel=bool(on)),
+            ),
             ui.Separator(),
             controls.selector("detector", "Scene-volume detector", DETECTOR_LABELS),
             *controls.network(),

@@ -77,7 +77,8 @@ class CornealMapper(Mapper):
     def _datums(self, gazes: Sequence[Gaze]) -> List[Message]:
         datums = []
         for gaze in gazes:
-            sources = [self._unpaired.pop((eye.eye_id, eye.timestamp_s), None) for eye in gaze.sources]
-            base_data = [source for source in sources if source is not None]
+            sources = {eye.eye_id: self._unpaired.pop((eye.eye_id, eye.timestamp_s), None) for eye in gaze.sources}
+            # Not an eye that saw nothing: Player's export takes the eye of a single ray from here.
+            base_data = [source for source in (sources[eye.eye_id] for eye in gaze.eyes) if source is not None]
             datums.append(corneal_gaze_datum(gaze, self._mapper.profile.name, base_data, self.project))
         return datums

@@ -7,7 +7,6 @@ from typing import Any, Callable, Generator, List, Optional, Sequence
 from eyetrack_vr.calibration.calibrate import calibrate
 from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.calibration.store import ProfileStore
-from eyetrack_vr.calibration.targets import group_targets
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.recentre import DEFAULT_TARGET_HEADSET_MM, DURATION_S, recentre, undo_recentring
 from eyetrack_vr.live.collection import Aborted, Collection, refuse_if_cut_short
@@ -40,7 +39,8 @@ def calibration(session: Session, collection: Collection) -> Errand:
             params = yield partial(host.fit, gazer_name, run)
             mapper = yield partial(host.load, gazer_name, params)
             host.activate(gazer_name, params, mapper, run)
-            session.validation, session.message, outcome = None, "", {}
+            outcome = {"warnings": params.get("warnings", [])}
+            session.validation, session.message = None, " ".join(params.get("warnings", []))
     except Exception as error:
         fail(session, error, not_a_calibration=collection.validating or isinstance(error, Aborted))
     else:
@@ -74,12 +74,8 @@ def fit_profile(run: Run, store: Optional[ProfileStore], name: str) -> Profile:
 
 
 def _validate(session: Session, collection: Collection, run: Run) -> Generator[Callable[[], Any], Any, Message]:
-    if run.aspect:
-        targets = [target.with_aspect(run.aspect) for target in group_targets(run.references)]
-    else:
-        targets = yield partial(
-            validation_targets, run.references, session.profile.report.aspect if session.profile else 1.0
-        )
+    profile_aspect = session.profile.report.aspect if session.profile else 1.0
+    targets = yield partial(validation_targets, run.references, profile_aspect, run.aspect)
     tracks = collection.tracks()
     if not any(len(tracks[COMBINED].during(target.start_s, target.end_s).timestamps_s) for target in targets):
         raise InputError("There was no gaze to validate. Calibrate first, and check TimeSync in Unity.")

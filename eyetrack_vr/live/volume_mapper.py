@@ -4,6 +4,7 @@ from typing import Optional, Sequence
 
 import numpy as np
 
+from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.volume.calibration import calibrate
 from eyetrack_vr.gaze.volume.model import Method
 from eyetrack_vr.gaze.volume.params import from_params, to_params
@@ -33,7 +34,10 @@ def fit_volume(method: Method, run: Run) -> Message:
 class VolumeMapper(PairedMapper):
     def __init__(self, params: Received) -> None:
         model = from_params(params).model
-        super().__init__(model.sights)
+        eye_ids = set(model.sights) & set(params.get("eye_ids", model.sights))
+        if not eye_ids:
+            raise InputError("The chosen eye is not in this calibration.")
+        super().__init__(eye_ids)
         self._tracker = VolumeTracker(model)
 
     def map_pair(self, timestamp_s: float, datums: Sequence[Received]) -> Optional[Message]:

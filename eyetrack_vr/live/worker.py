@@ -20,6 +20,7 @@ class Worker(Generic[Result]):
         self._stopped = False
         # Bare locks as signals: an Event or a Future costs several times as much for each frame.
         self._wake, self._idle = threading.Lock(), threading.Lock()
+        self._wake.acquire()
         threading.Thread(target=self._work, name="eyetrack_vr", daemon=True).start()
 
     def prepare(self, chore: Callable[[], None]) -> None:

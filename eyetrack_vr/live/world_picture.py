@@ -60,10 +60,10 @@ class Trace:
         drawing.append(Text((x + MARGIN, y + 4), f"Gaze over {TRACE_S:.0f} s, ±{TRACE_RANGE_DEG:.0f}°"))
         rows = np.array([(time_s - now_s, *point) for time_s, point in self._samples]).reshape(-1, 4)
         rows = rows[(rows[:, 0] > -TRACE_S) & (rows[:, 0] <= 0)]
-        for axis, sign, name, colour in ((1, 1, "right", YELLOW), (2, -1, "up", GREEN)):
+        for axis, sign, name, colour in ((1, 1, "across", YELLOW), (2, -1, "up", GREEN)):
             share = np.clip(np.degrees(np.arctan2(sign * rows[:, axis], rows[:, 3])) / TRACE_RANGE_DEG, -1, 1)
             points = np.column_stack([x + width * (1 + rows[:, 0] / TRACE_S), y + height * (1 - share) / 2])
-            drawing += [Dots(points.tolist(), colour, 3), Text((x + width - 135 + 50 * axis, y + 4), name, colour)]
+            drawing += [Dots(points.tolist(), colour, 3), Text((x + width - 140 + 55 * axis, y + 4), name, colour)]
         return drawing
 
 

@@ -1,6 +1,6 @@
 """`gaze.3d.*`, in the headset frame: millimetres, x right, y down, z forward."""
 
-from typing import Callable, List, Mapping, Sequence, Tuple
+from typing import Callable, Dict, List, Mapping, Sequence, Tuple
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def eye_samples(datum: Received) -> List[Tuple[int, float, float, Ray]]:
         rays = {int(key): Ray(np.array(centres[key]), np.array(normals[key])) for key in normals}
     else:
         rays = {int(datum["topic"][-2]): Ray(np.array(datum["eye_center_3d"]), np.array(datum["gaze_normal_3d"]))}
-    times_s = dict.fromkeys(rays, datum["timestamp"])
+    times_s: Dict[int, float] = dict.fromkeys(rays, float(datum["timestamp"]))
     times_s.update((pupil["id"], pupil["timestamp"]) for pupil in datum["base_data"])
     own_eyes = datum.get(OURS, {}).get("eyes", {})
     return [

@@ -63,6 +63,8 @@ class PupilDatums:
         flat = datum_2d(features)
         in_lens = np.array([state.rotation_centre_lens_mm, state.pupil_centre_lens_mm, state.optical_axis_lens])
         centre, pupil, normal = (in_lens @ self._raw_from_lens).tolist()
+        length = math.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2)  # the tracker's is only nearly 1
+        normal = [component / length for component in normal]
         x_mm, y_mm, z_mm = self._camera_mm
         centre_mm = (centre[0] - x_mm, centre[1] - y_mm, centre[2] - z_mm)
         px_per_mm = self._focal_px(features) / max(centre_mm[2], 1.0)

@@ -67,7 +67,7 @@ class UnityClient:
 
     def calibrate(self, targets_headset_mm: Array) -> Message:
         """Show the targets in real time, and return Pupil's `calibration.successful` or `calibration.failed`."""
-        with self._subscription("notify.calibration.successful", "notify.calibration.failed") as outcomes:
+        with self.subscription("notify.calibration.successful", "notify.calibration.failed") as outcomes:
             for message in unity_messages.start_messages(self.settings):
                 self.notify(message)
             for target_mm in targets_headset_mm:
@@ -91,14 +91,14 @@ class UnityClient:
 
     def listen(self, topic_prefix: str, seconds: float) -> List[Tuple[str, Message]]:
         received, end_s = [], self.now_s() + seconds
-        with self._subscription(topic_prefix) as subscriber:
+        with self.subscription(topic_prefix) as subscriber:
             while self.now_s() < end_s:
                 if subscriber.poll(10):
                     received.append(_receive(subscriber))
         return received
 
     @contextmanager
-    def _subscription(self, *topic_prefixes: str) -> Iterator[Any]:
+    def subscription(self, *topic_prefixes: str) -> Iterator[Any]:
         with self._connect(zmq.SUB, self._sub_port) as subscriber:
             for prefix in topic_prefixes:
                 subscriber.subscribe(prefix)

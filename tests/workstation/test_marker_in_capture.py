@@ -113,7 +113,7 @@ class Room:
 @pytest.fixture
 def room():
     topics = "notify.calibration.", "notify.eyetrack_vr.marker.progress", "gaze."
-    with UnityClient(int(PORT)) as client, client.new_publisher() as publisher, client._subscription(*topics) as heard:
+    with UnityClient(int(PORT)) as client, client.new_publisher() as publisher, client.subscription(*topics) as heard:
         client.notify(
             {
                 "subject": "start_plugin",
