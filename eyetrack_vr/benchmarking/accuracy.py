@@ -23,6 +23,8 @@ from eyetrack_vr.simulation.reflections import add_false_glints
 from eyetrack_vr.simulation.wearer import Moment, random_wearer
 from eyetrack_vr.training.labelled import Label
 
+LOOKS, FRAMES_PER_LOOK = 6, 30
+
 
 class Frame(NamedTuple):
     gray: Array
@@ -77,13 +79,17 @@ def labelled_frames(labels: Sequence[Label]) -> Iterator[Frame]:
             raise InputError(f"frame {min(wanted)} of {path} is labelled, but the video has no such frame")
 
 
-def rendered_frames(camera: Camera, rig: Rig, count: int, *, false_glints: int = 0) -> Iterator[Frame]:
-    """Each of another wearer, looking up to 20° aside; one in ten is caught in a blink."""
-    for seed in range(count):
-        rng, eye_id = np.random.default_rng([seed, 3]), seed % 2
-        target_mm = np.append(rng.uniform(-360, 360, 2), 1000)
-        moment = Moment(target_mm, rng.uniform(2, 7), lid_closure=min(rng.uniform(0.3, 1.3), 1) * (seed % 10 == 9))
-        gray, truth = EyeCamera(random_wearer(seed, camera=camera, rig=rig)[eye_id], seed).labelled_frame(moment)
-        truth_px, image = np.vstack([np.array(truth.pupil)[:2], truth.glints_px]), gray.astype(np.float32)
-        add_false_glints(rng, image, truth_px[0], false_glints)
-        yield Frame(np.rint(image).astype(np.uint8), eye_id, False, truth_px, truth.confidence)
+def rendered_frames(camera: Camera, rig: Rig, wearers: int, *, false_glints: int = 0) -> Iterator[Frame]:
+    """A video of each wearer's one eye: looks up to 20° aside, then a blink. False glints are new in every frame."""
+    for seed in range(wearers):
+        rng, clutter, eye_id = np.random.default_rng([seed, 3]), np.random.default_rng([seed, 4]), seed % 2
+        filming = EyeCamera(random_wearer(seed, camera=camera, rig=rig)[eye_id], seed)
+        looks = [Moment(np.append(rng.uniform(-360, 360, 2), 1000), rng.uniform(2, 7)) for _ in range(LOOKS)]
+        moments = [look for look in looks for _ in range(FRAMES_PER_LOOK)]
+        for number, moment in enumerate(
+            moments + [looks[-1]._replace(lid_closure=share) for share in (0.4, 0.7, 1, 1)]
+        ):
+            gray, truth = filming.labelled_frame(moment)
+            truth_px, image = np.vstack([np.array(truth.pupil)[:2], truth.glints_px]), gray.astype(np.float32)
+            add_false_glints(clutter, image, truth_px[0], false_glints)
+            yield Frame(np.rint(image).astype(np.uint8), eye_id, number > 0, truth_px, truth.confidence)

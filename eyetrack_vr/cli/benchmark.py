@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=0,
         metavar="N",
-        help="score N rendered frames a camera, with and without false glints",
+        help="score rendered videos of N wearers, with and without false glints",
     )
     add("--wearers", type=int, default=0, metavar="N", help="gaze error over N awkward simulated wearers")
     add("--model", type=Path, metavar="FILE.onnx", help="an extractor of your own")

@@ -8,7 +8,7 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.constellation import Constellation
-from eyetrack_vr.features.glints import find_glints
+from eyetrack_vr.features.glints import GlintFinder
 from eyetrack_vr.features.maps import CROP_IRIS_PX, SIZE_MULTIPLE_PX
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.pupil_edge import refine_pupil
@@ -50,6 +50,7 @@ class Extractor:
         self._window: Optional[Window] = None
         self._iris_px = self._swapped_logit = 0.0
         self._frames_seen = 0
+        self._constellation.forget()
 
     def _extract(self, gray: Array, timestamp_s: float, tiles: int) -> EyeFeatures:
         if gray.ndim != 2 or gray.dtype != np.uint8 or max(gray.shape) > MAX_SIDE_PX:
@@ -58,7 +59,7 @@ class Extractor:
             )
         if gray.shape != self._shape:
             self._start_afresh(gray.shape)
-        size_px, glints_px = (gray.shape[1], gray.shape[0]), np.full((len(self._constellation.pattern), 2), np.nan)
+        size_px, glints_px = (gray.shape[1], gray.shape[0]), np.full((len(self._constellation.leds), 2), np.nan)
         sighting = self._find(gray, tiles) if min(size_px) >= MIN_SIDE_PX else None
         if sighting is None or sighting.pupil_chance < WORTH_REPORTING:
             return EyeFeatures(self.eye_id, timestamp_s, size_px, None, glints_px, 0.0, 0.0)
@@ -72,8 +73,8 @@ class Extractor:
         left_px, top_px = sighting.window[:2]
         x_px, y_px, xx, xy, yy = refine_pupil(sighting)
         if not swapped:
-            for led, glint in find_glints(sighting, self._constellation, self._signs).items():
-                glints_px[led] = left_px + glint.real, top_px + glint.imag
+            for led, glint in GlintFinder(sighting, self._constellation, self._signs).find().items():
+                glints_px[led] = glint.real, glint.imag
         pupil = ellipse_from_shape(left_px + x_px, top_px + y_px, xx, xy, yy)
         inside = 0 <= pupil.x_px < size_px[0] and 0 <= pupil.y_px < size_px[1]
         confidence = sighting.confidence if inside else 0.0

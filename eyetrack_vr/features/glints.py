@@ -1,70 +1,139 @@
-"""Turns the network's LED maps into glints, confirming each identity by the geometry of the ring."""
+"""Turns the network's LED maps into glints: the network proposes, and the ring's geometry confirms or corrects."""
 
 import cmath
-from typing import Dict, Tuple
+from typing import Dict, Optional, Tuple
 
-from eyetrack_vr.features.constellation import Constellation
+from eyetrack_vr.features.constellation import NOMINAL_TOLERANCE, Constellation, Glints, Placement
 from eyetrack_vr.features.sighting import Sighting
-from eyetrack_vr.features.spots import Spot, find_spot
+from eyetrack_vr.features.spots import Spot, find_spot, has_tail, unmerge
 
-SURE, ALONE_SURE, POSSIBLE = 0.5, 0.8, 0.2  # chances: with others, with too few to check, and where the others point
-MAX_MISFIT, MAX_MISFIT_IF_UNSURE = 0.33, 0.25  # shares of the ring's radius
+BEYOND_DOUBT = 0.95
+SURE, ALONE_SURE, POSSIBLE = 0.4, 0.8, 0.2  # chances: with others, with too few to check, and where the others point
 RING_PER_IRIS = (0.09, 0.42)
 MAX_TURN_RAD = 0.6
-MERGED_SPREAD, FAINT_RISE = 1.35, 0.25  # against the frame's other glints
-CORE_SHARES = (0.45, 0.85)
+MERGED_SPREAD, FAINT_RISE = 1.35, 0.2  # against the frame's other glints
+SEARCH_PX = 1.7  # around the network's guess, in its pixels
+PERIPHERY_PER_IRIS = 0.27  # from the pupil's centre; only beyond this can a reflection have left the cornea
 
 
-def find_glints(sighting: Sighting, constellation: Constellation, signs: Tuple[int, int]) -> Dict[int, complex]:
-    """LED to position in the window, as x + iy. `signs` turn the window upright."""
+class GlintFinder:
+    """For one frame. `find` gives x + iy in raw pixels of the frame; `signs` turn such points upright."""
 
-    def turned(point: complex) -> complex:
-        return complex(point.real * signs[0], point.imag * signs[1])
+    def __init__(self, sighting: Sighting, constellation: Constellation, signs: Tuple[int, int]) -> None:
+        self._sighting, self._constellation, self._signs = sighting, constellation, signs
+        self._chances = [chance for chance, _, _ in sighting.glints]
+        self._guesses = [complex(x_px, y_px) for _, x_px, y_px in sighting.glints]
+        self._spots: Dict[int, Spot] = {}
+        self._corner_px = complex(*sighting.window[:2])
 
-    guesses = dict(enumerate(sighting.glints))
-    spots: Dict[int, Spot] = {}
+    def find(self) -> Glints:
+        for led in sorted(self._constellation.leds, key=lambda led: -self._chances[led]):
+            if self._chances[led] > SURE:
+                self._take(led, self._spot_near(self._guesses[led], SEARCH_PX * self._sighting.zoom))
+        proposed = {led: self._upright(spot.centre_px) for led, spot in self._spots.items()}
+        placement = self._place(proposed) if len(proposed) >= 2 else None
+        if placement:
+            agreeing = self._constellation.agreeing(placement, proposed)
+            for led in self._constellation.leds:
+                if led not in agreeing:
+                    self._correct(led, placement)
+            if len(agreeing) >= 3:
+                # From the proposals, not the corrections, so that a wrong pattern cannot confirm itself.
+                self._constellation.learn(placement, proposed)
+        if not placement or len(self._spots) < 3:
+            sure = {led: spot for led, spot in self._spots.items() if self._chances[led] > ALONE_SURE}
+            self._spots = sure if placement or len(proposed) == 1 else {}
+        glints = {led: self._corner_px + at for led, at in self._centres(placement).items()} if self._spots else {}
+        if len(glints) >= 3:
+            self._constellation.last = self._constellation.place({led: self._turned(at) for led, at in glints.items()})
+        return glints
 
-    def look(led: int, needed_chance: float) -> None:
-        chance, x_px, y_px = guesses[led]
-        spot = find_spot(sighting.pixels, x_px, y_px, sighting.zoom) if chance > needed_chance else None
-        if spot and all(abs(spot.centre_px - other.centre_px) > sighting.zoom for other in spots.values()):
-            spots[led] = spot
+    def _place(self, proposed: Glints) -> Optional[Placement]:
+        placement = self._constellation.place(proposed)
+        if len(self._constellation.agreeing(placement, proposed)) == len(proposed) and self._plausible(placement):
+            return placement
+        return self._constellation.consensus(proposed, self._merit)
 
-    for led in sorted(guesses, key=lambda led: -guesses[led][0]):
-        look(led, SURE)
-    while len(spots) >= 2:
-        upright = {led: turned(spot.centre_px) for led, spot in spots.items()}
-        middle, scale = constellation.fit(upright)
-        misfits = {led: abs(middle + scale * constellation.pattern[led] - at) for led, at in upright.items()}
-        plausible = RING_PER_IRIS[0] < abs(scale) / sighting.iris_px < RING_PER_IRIS[1]
-        if plausible and abs(cmath.phase(scale)) < MAX_TURN_RAD and max(misfits.values()) < MAX_MISFIT * abs(scale):
-            break
-        del spots[max(spots, key=lambda led: (misfits[led] + 0.1) * (1.05 - guesses[led][0]))]
-    if len(spots) < 3:
-        return {led: spot.centre_px for led, spot in spots.items() if guesses[led][0] > ALONE_SURE}
+    def _plausible(self, placement: Placement) -> bool:
+        sized = RING_PER_IRIS[0] < abs(placement.scale) / self._sighting.iris_px < RING_PER_IRIS[1]
+        return sized and abs(cmath.phase(placement.scale)) < MAX_TURN_RAD
 
-    for led in guesses.keys() - spots.keys():
-        expected = turned(middle + scale * constellation.pattern[led])
-        guesses[led] = sighting.glint_near(led, expected.real, expected.imag)
-        look(led, POSSIBLE)
-        if led in spots and abs(spots[led].centre_px - expected) > MAX_MISFIT_IF_UNSURE * abs(scale):
-            del spots[led]
-    usual_spread_px = sorted(spot.spread_px for spot in spots.values())[(len(spots) - 1) // 2 - (len(spots) > 4)]
-    usual_rise = sorted(spot.rise for spot in spots.values())[len(spots) // 2]
-    return {
-        led: _unmerged(sighting, spot, guesses[led], MERGED_SPREAD * usual_spread_px + 0.15)
-        for led, spot in spots.items()
-        if spot.rise > FAINT_RISE * usual_rise
-    }
+    def _merit(self, placement: Placement, agreeing: Glints) -> float:
+        """Glints that agree closely count the most, and then any light where another is due."""
+        if not self._plausible(placement):
+            return 0.0
+        merit, pixels = 0.0, self._sighting.pixels
+        lit = min(spot.peak - 0.6 * spot.rise for spot in self._spots.values())
+        for led in self._constellation.leds:
+            due = self._constellation.expected(placement, led)
+            if led in agreeing:
+                miss = abs(agreeing[led] - due) / self._constellation.tolerance_px(placement, led)
+                merit += 0.7 + 0.3 * self._chances[led] - 0.5 * miss**2
+            else:
+                due = self._in_window(due)
+                row, column = round(due.imag), round(due.real)
+                merit += 0.8 * bool(
+                    pixels[max(row - 1, 0) : max(row + 2, 0), max(column - 1, 0) : max(column + 2, 0)].max(initial=0)
+                    > lit
+                )
+        return merit
 
+    def _correct(self, led: int, placement: Placement) -> None:
+        """Look where the other glints say that this one is."""
+        due = self._in_window(self._constellation.expected(placement, led))
+        tolerance_px, proposal = self._constellation.tolerance_px(placement, led), self._spots.pop(led, None)
+        if proposal or self._sighting.glint_near(led, due.real, due.imag)[0] > POSSIBLE:
+            spot = self._spot_near(due, 0.7 * tolerance_px)
+            if spot and abs(spot.centre_px - due) < tolerance_px + 2 * spot.spread_px:
+                self._take(led, spot)
+                self._guesses[led] = due
+        # At the cornea's edge the pattern stretches, so a near miss with no rival stands.
+        if (
+            led not in self._spots
+            and proposal
+            and abs(proposal.centre_px - due) < NOMINAL_TOLERANCE * abs(placement.scale)
+        ):
+            self._take(led, proposal)
 
-def _unmerged(sighting: Sighting, spot: Spot, guess: Tuple[float, float, float], widest_px: float) -> complex:
-    """A spot much wider than its fellows has run into something. Its bright core may still stand alone."""
-    if spot.spread_px < widest_px:
-        return spot.centre_px
-    _, x_px, y_px = guess
-    for share in CORE_SHARES:
-        core = find_spot(sighting.pixels, x_px, y_px, sighting.zoom, share)
-        if core and (core.spread_px < widest_px or abs(core.centre_px - complex(x_px, y_px)) < 0.3 * sighting.zoom):
-            return core.centre_px
-    return complex(x_px, y_px)
+    def _centres(self, placement: Optional[Placement]) -> Glints:
+        sighting, count = self._sighting, len(self._spots)
+        widest_px = MERGED_SPREAD * sorted(spot.spread_px for spot in self._spots.values())[(count - 1) // 2] + 0.15
+        faintest = FAINT_RISE * sorted(spot.rise for spot in self._spots.values())[count // 2]
+        whole = {led: self._upright(spot.centre_px) for led, spot in self._spots.items() if spot.spread_px < widest_px}
+        glints = {}
+        for led, spot in self._spots.items():
+            if self._chances[led] < BEYOND_DOUBT and (spot.rise < faintest or self._off_cornea(spot)):
+                continue
+            if led in whole:
+                glints[led] = spot.centre_px
+                continue
+            guess = self._guesses[led]
+            if placement and len(whole) >= 2 and self._constellation.learnt(led):
+                guess = self._in_window(self._constellation.expected(self._constellation.place(whole), led))
+            glints[led] = unmerge(sighting.pixels, spot, guess, sighting.zoom, widest_px)
+        return glints
+
+    def _off_cornea(self, spot: Spot) -> bool:
+        sighting = self._sighting
+        outwards, (xx, xy, yy) = spot.centre_px - complex(sighting.x_px, sighting.y_px), sighting.shape_px
+        # The pupil's shape says how the eye is foreshortened.
+        stretch = complex(xx - yy, 2 * xy) / (xx + yy)
+        frontal_px = abs(outwards - stretch * outwards.conjugate()) / (1 - abs(stretch))
+        peripheral = frontal_px > PERIPHERY_PER_IRIS * sighting.iris_px
+        return peripheral and has_tail(sighting.pixels, spot, outwards, sighting.iris_px)
+
+    def _spot_near(self, guess: complex, within_px: float) -> Optional[Spot]:
+        return find_spot(self._sighting.pixels, guess, within_px, self._sighting.zoom)
+
+    def _take(self, led: int, spot: Optional[Spot]) -> None:
+        if spot and all(abs(spot.centre_px - other.centre_px) > 0.5 for other in self._spots.values()):
+            self._spots[led] = spot
+
+    def _upright(self, point_in_window: complex) -> complex:
+        return self._turned(self._corner_px + point_in_window)
+
+    def _in_window(self, upright_point: complex) -> complex:
+        return self._turned(upright_point) - self._corner_px
+
+    def _turned(self, point: complex) -> complex:
+        return complex(point.real * self._signs[0], point.imag * self._signs[1])

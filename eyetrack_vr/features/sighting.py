@@ -13,6 +13,7 @@ from eyetrack_vr.optics.camera import upright_signs
 
 NEIGHBOUR_Y, NEIGHBOUR_X = np.mgrid[-1:2, -1:2].reshape(2, 9)
 NEIGHBOUR_MOMENTS = np.array([np.ones(9), NEIGHBOUR_X, NEIGHBOUR_Y], np.float32).T
+LEAST_CONTRAST = 1.5  # standard deviation of grey levels
 MAX_STRETCH = 0.55
 HALF_CONFIDENCE_ERROR_PX = 1.7  # in the network's pixels
 VISIBLE_RAMP = (0.35, 0.72)  # shares of the pupil at which confidence leaves 0 and reaches 1
@@ -63,6 +64,8 @@ class Sighting:
         self._totals = (1 + self._odds.sum(axis=1)).tolist()
         peaks = self._odds.argmax(axis=1)
         (pupil_chance, _, _), *self.glints = self._around(np.arange(len(peaks)), peaks)
+        # The network's input is standardised, so in a black or white frame it would make eyes of the noise.
+        pupil_chance *= _clamp(float(cv2.meanStdDev(small)[1][0, 0]) / LEAST_CONTRAST - 1, 0.0, 1.0)
 
         row, column = divmod(int(peaks[0]), columns)
         cell = self._maps[: Map.OPENING, row, column].tolist()

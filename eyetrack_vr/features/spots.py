@@ -9,23 +9,29 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 
-SEARCH_PX, REACH_PX = 1.7, 2.7  # in the network's pixels: for the peak around the guess, and for the spot around that
-MIN_RISE = 20  # grey levels above the surroundings
+SPOT_RADIUS_PX = 1.7  # the largest, in the network's pixels
+MIN_RISE = 12  # grey levels above the surroundings
 FLOOR_SHARE = 0.15  # of the rise; low enough for sub-pixel centres, high enough to ignore the pupil's edge below
+CORE_SHARES = (0.45, 0.85)
+# A fan of points from 0.4 to 1.5 mm outwards, which has to be lit at so many of its distances.
+_TAIL_PER_IRIS, TAIL_POINTS = np.linspace(0.035, 0.125, 8) * np.exp(1j * np.linspace(-0.6, 0.6, 7))[:, None], 4
 _FILL = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
 
 
 class Spot(NamedTuple):
     centre_px: complex
     spread_px: float  # standard deviation along its longest direction
-    rise: float
+    peak: int
+    rise: int  # of the peak above the surroundings
 
 
-def find_spot(pixels: Array, x_px: float, y_px: float, zoom: float, floor_share: float = FLOOR_SHARE) -> Optional[Spot]:
+def find_spot(
+    pixels: Array, guess: complex, within_px: float, zoom: float, floor_share: float = FLOOR_SHARE
+) -> Optional[Spot]:
     """The connected bright pixels at a guess, or else the brightest ones near it."""
-    near_px = max(round(SEARCH_PX * zoom), 2)
-    reach_px = near_px + max(math.ceil((REACH_PX - 1) * zoom), 2)
-    left, top, side_px = round(x_px) - reach_px, round(y_px) - reach_px, 2 * reach_px + 1
+    near_px = max(round(within_px), 1)
+    reach_px = near_px + max(math.ceil(SPOT_RADIUS_PX * zoom), 2)
+    left, top, side_px = round(guess.real) - reach_px, round(guess.imag) - reach_px, 2 * reach_px + 1
     patch = pixels[max(top, 0) : top + side_px, max(left, 0) : left + side_px]
     if patch.shape != (side_px, side_px):
         return None
@@ -43,11 +49,29 @@ def find_spot(pixels: Array, x_px: float, y_px: float, zoom: float, floor_share:
     moments = cv2.moments(above * mask[1:-1, 1:-1])
     mass, xx, yy = moments["m00"], moments["mu20"], moments["mu02"]
     spread_px = math.sqrt(max(xx + yy + math.hypot(xx - yy, 2 * moments["mu11"]), 0) / (2 * mass))
-    return Spot(complex(left + moments["m10"] / mass, top + moments["m01"] / mass), spread_px, rise)
+    return Spot(complex(left + moments["m10"] / mass, top + moments["m01"] / mass), spread_px, background + rise, rise)
+
+
+def unmerge(pixels: Array, spot: Spot, guess: complex, zoom: float, widest_px: float) -> complex:
+    """A spot much wider than its fellows has run into something. Its bright core may still stand alone."""
+    for share in CORE_SHARES:
+        core = find_spot(pixels, guess, 0.7 * zoom, zoom, share) or spot
+        off_px = abs(core.centre_px - guess)
+        if off_px < 0.4 * zoom or (core.spread_px < widest_px and off_px < 1.2 * zoom):
+            return core.centre_px
+    return guess
+
+
+def has_tail(pixels: Array, spot: Spot, outwards: complex, iris_px: float) -> bool:
+    """A reflection that has left the cornea is drawn out, away from the pupil, into a streak or a row of beads."""
+    points = spot.centre_px + _TAIL_PER_IRIS * (iris_px * outwards / abs(outwards))
+    columns, rows = np.rint([points.real, points.imag]).astype(int)
+    levels = pixels.take(rows * pixels.shape[1] + columns, mode="clip").max(axis=0)
+    return bool(np.count_nonzero(levels > spot.peak - 0.4 * spot.rise) >= TAIL_POINTS)
 
 
 @lru_cache(maxsize=None)
 def _nearness(radius_px: int) -> Array:
     y, x = np.ogrid[-radius_px : radius_px + 1, -radius_px : radius_px + 1]
-    weights: Array = (1 - 0.25 * (x * x + y * y) / radius_px**2).astype(np.float32)
+    weights: Array = (1 - 0.3 * (x * x + y * y) / radius_px**2).astype(np.float32)
     return weights

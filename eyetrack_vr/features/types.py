@@ -9,7 +9,6 @@ from eyetrack_vr.arrays import Array
 from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.ellipse import Ellipse
 
-
 USABLE_CONFIDENCE = 0.6  # where Pupil and hmd-eyes draw the line
 
 

@@ -1,0 +1,140 @@
+import cv2
+import numpy as np
+import pytest
+from eyetrack_vr_models import EXTRACTOR_ONNX
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.extractor import Extractor
+from eyetrack_vr.features.network import Network, Provider
+from eyetrack_vr.optics.camera import PUPIL_CAMERAS, Camera
+from eyetrack_vr.simulation.eye_camera import EyeCamera
+from eyetrack_vr.simulation.reflections import add_false_glints
+from eyetrack_vr.simulation.wearer import Moment, random_wearer
+
+NETWORK = Network()
+LOOK = Moment(np.array([0.0, 100.0, 1000.0]))
+
+
+def camera_of(eye_id, camera=PUPIL_CAMERAS["cam2_400"], seed=1):
+    return EyeCamera(random_wearer(seed, camera=camera)[eye_id], seed)
+
+
+WHOLE = camera_of(1).labelled_frame(LOOK)
+
+
+def pupil_error_px(found, truth):
+    return np.hypot(found.pupil.x_px - truth.pupil.x_px, found.pupil.y_px - truth.pupil.y_px)
+
+
+@pytest.mark.parametrize("eye_id", [0, 1])
+@pytest.mark.parametrize("name", sorted(PUPIL_CAMERAS))
+def test_every_camera_mode_gives_the_pupil_and_each_glint_with_its_led(name, eye_id):
+    gray, truth = camera_of(eye_id, PUPIL_CAMERAS[name]).labelled_frame(LOOK)
+    found = Extractor(eye_id, NETWORK).extract(gray, 3.5)
+    assert (found.timestamp_s, found.size_px, found.swapped) == (3.5, PUPIL_CAMERAS[name].size_px, False)
+    assert found.confidence > 0.8
+    assert pupil_error_px(found, truth) < 0.3
+    np.testing.assert_allclose(found.pupil.shape_px(), truth.pupil.shape_px(), atol=0.35)
+    np.testing.assert_allclose(found.glints_px, truth.glints_px, atol=0.5)
+    assert found.openness == pytest.approx(truth.openness, abs=0.15)
+
+
+@pytest.mark.parametrize("focal_px", [160.0, 950.0])
+def test_irises_of_40_and_260_px_are_found_in_a_large_frame(focal_px):
+    gray, truth = camera_of(1, Camera((640, 480), focal_px)).labelled_frame(LOOK)
+    assert pupil_error_px(Extractor(1, NETWORK).extract_still(gray), truth) < 0.5
+
+
+def test_the_ellipse_is_whole_under_a_lid():
+    filming = camera_of(0)
+    frames = [
+        filming.labelled_frame(LOOK._replace(pupil_diameter_mm=6, lid_closure=c)) for c in np.arange(0, 0.6, 0.03)
+    ]
+    covered = [frame for frame in frames if 0.75 < frame.truth.confidence < 0.92]
+    assert covered
+    for gray, truth in covered:
+        assert pupil_error_px(Extractor(0, NETWORK).extract(gray), truth) < 1
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_one_blink_is_one_dip_in_confidence(seed):
+    filming, extractor = camera_of(0, PUPIL_CAMERAS["cam2_192"], seed), Extractor(0, NETWORK)
+    frames = [filming.labelled_frame(LOOK._replace(lid_closure=c)) for c in np.sin(np.linspace(0, np.pi, 21))]
+    found = [extractor.extract(frame.gray) for frame in frames]
+    usable = np.array([features.confidence >= 0.6 for features in found])
+    assert (usable[0], np.count_nonzero(np.diff(usable))) == (True, 2)
+    assert not usable[[frame.truth.confidence < 0.45 for frame in frames]].any()
+    assert found[10].openness < 0.1 < 0.6 < found[0].openness
+
+
+def test_lost_glints_are_no_blink():
+    gray, truth = camera_of(0).labelled_frame(LOOK)
+    mask = np.zeros_like(gray)
+    for x_px, y_px in np.rint(truth.glints_px).astype(int).tolist():
+        cv2.circle(mask, (x_px, y_px), 6, 1, -1)
+    found = Extractor(0, NETWORK).extract(cv2.inpaint(gray, mask, 3, cv2.INPAINT_TELEA))
+    assert found.confidence > 0.8
+    assert np.isfinite(found.glints_px[:, 0]).sum() < 2
+
+
+def test_a_video_learns_its_ring_and_sees_through_false_glints():
+    filming, extractor, rng, hits = (
+        camera_of(1, PUPIL_CAMERAS["cam1_640"]),
+        Extractor(1, NETWORK),
+        np.random.default_rng(0),
+        [],
+    )
+    for _ in range(70):
+        gray, truth = filming.labelled_frame(LOOK)
+        image = gray.astype(np.float32)
+        add_false_glints(rng, image, np.array(truth.pupil[:2]), 10)
+        errors_px = np.linalg.norm(extractor.extract(image.astype(np.uint8)).glints_px - truth.glints_px, axis=1)
+        hits.append(np.nan_to_num(errors_px, nan=np.inf) < 2)
+    assert np.mean(hits[30:]) > 0.92
+
+
+@pytest.mark.parametrize("eye_id", [0, 1])
+def test_the_other_eyes_camera_is_called_swapped_and_gives_no_glints(eye_id):
+    gray, truth = camera_of(1 - eye_id).labelled_frame(LOOK)
+    found = Extractor(eye_id, NETWORK).extract(gray)
+    assert found.swapped
+    assert np.isnan(found.glints_px).all()
+    assert pupil_error_px(found, truth) < 0.5
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.integers(0, 700), st.integers(0, 700), st.sampled_from([0, 10, 128, 255]), st.sampled_from([0, 1, 4, 20]))
+def test_blank_and_noisy_frames_of_any_size_show_no_eye(height, width, level, noise):
+    rng = np.random.default_rng(height * 1000 + width)
+    gray = np.clip(rng.normal(level, noise, (height, width)), 0, 255).astype(np.uint8)
+    assert Extractor(0, NETWORK).extract(gray).confidence < 0.6
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(0, 260), st.integers(0, 260), st.integers(32, 400), st.integers(32, 400))
+def test_an_eye_cut_by_the_frames_edge_is_right_or_not_confident(left, top, width, height):
+    gray, truth = WHOLE
+    found = Extractor(1, NETWORK).extract(gray[top : top + height, left : left + width])
+    assert found.confidence < 0.6 or np.hypot(*np.add(found.pupil[:2], [left, top]) - truth.pupil[:2]) < 5
+
+
+@pytest.mark.parametrize("frame", [np.zeros((64, 64, 3), np.uint8), np.zeros((64, 64)), np.zeros((1, 9000), np.uint8)])
+def test_frames_of_another_kind_are_refused(frame):
+    with pytest.raises(InputError, match="8-bit grey"):
+        Extractor(0, NETWORK).extract(frame)
+
+
+def test_a_provider_that_is_not_there_falls_back_and_says_why():
+    network = Network(provider=Provider.DIRECTML)
+    assert network.provider is Provider.CPU
+    assert "DIRECTML" in network.fallback_reason
+
+
+def test_missing_or_damaged_weights_are_named(tmp_path):
+    with pytest.raises(InputError, match="weights are missing"):
+        Network(tmp_path / "model.onnx")
+    (tmp_path / "model.onnx").write_bytes(EXTRACTOR_ONNX.read_bytes()[:5000])
+    with pytest.raises(InputError, match="cannot load"):
+        Network(tmp_path / "model.onnx")
