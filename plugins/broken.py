@@ -3,7 +3,8 @@
 import textwrap
 from typing import Any, List
 
-from calibration_choreography import CalibrationChoreographyPlugin, HMD3DChoreographyPlugin
+from calibration_choreography import CalibrationChoreographyPlugin
+from calibration_choreography.hmd_plugin import HMD3DChoreographyPlugin
 from pupil_detector_plugins.detector_base_plugin import PupilDetectorPlugin
 
 from .lettering import Lettering, window_units

@@ -2,7 +2,8 @@
 
 from typing import Any, List, Optional
 
-from calibration_choreography import CalibrationChoreographyPlugin, HMD3DChoreographyPlugin
+from calibration_choreography import CalibrationChoreographyPlugin
+from calibration_choreography.hmd_plugin import HMD3DChoreographyPlugin
 from gaze_mapping import GazerHMD3D
 
 from eyetrack_vr.protocol import Message, subjects

@@ -12,7 +12,7 @@ from eyetrack_vr.protocol import Message, Received
 from eyetrack_vr.protocol.runs import Run
 
 from .headset_gazer import HeadsetGazer
-from .recorded import announce, forget_last_calibration
+from .last_calibration import announce, forget_last_calibration
 
 
 def our_gazers() -> Dict[str, Type[HeadsetGazer]]:

@@ -1,16 +1,21 @@
-"""Every plugin that Pupil should know. Gazers and choreographies also register themselves when they are imported."""
+"""Every plugin that this process should know. Gazers and choreographies also register themselves when imported."""
 
+import multiprocessing
 import sys
 from typing import List
 
-from .choreography import HeadsetChoreography
-from .corneal_gazer import CornealGazer
 from .detector import CornealDetector
-from .marker_choreography import MarkerChoreography
-from .volume_gazers import GeometricVolumeGazer, RegressionVolumeGazer
 
-GAZERS: List[type] = [CornealGazer, RegressionVolumeGazer, GeometricVolumeGazer]
-PLUGINS: List[type] = [CornealDetector, HeadsetChoreography, MarkerChoreography, *GAZERS]
+PLUGINS: List[type] = [CornealDetector]
+
+# An eye process has not loaded Pupil's gaze mapping, and would take a second over it.
+if multiprocessing.current_process().name not in ("eye0", "eye1"):
+    from .choreography import HeadsetChoreography
+    from .corneal_gazer import CornealGazer
+    from .marker_choreography import MarkerChoreography
+    from .volume_gazers import GeometricVolumeGazer, RegressionVolumeGazer
+
+    PLUGINS += [HeadsetChoreography, MarkerChoreography, CornealGazer, RegressionVolumeGazer, GeometricVolumeGazer]
 
 if "gaze_producer" in sys.modules:  # only Player has loaded it
     from .player_export import HeadsetExporter

@@ -5,7 +5,7 @@ from collections import deque
 from pathlib import Path
 from types import SimpleNamespace
 
-import calibration_choreography
+import calibration_choreography.hmd_plugin
 import eyetrack_vr_plugins
 import file_methods
 import gaze_mapping
@@ -82,6 +82,7 @@ class World(Process):
         self.pupil_inbox, self.active_gaze_mapping_plugin = deque(), None
         members = [
             *vars(calibration_choreography).values(),
+            *vars(calibration_choreography.hmd_plugin).values(),
             *vars(gaze_mapping).values(),
             *vars(eyetrack_vr_plugins).values(),
         ]

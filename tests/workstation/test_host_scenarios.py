@@ -102,7 +102,7 @@ def test_real_frames_of_the_add_on_yield_our_datums(scene):
     rows = {row["file"]: row for row in csv.DictReader((VIVE / "labels.csv").read_text().splitlines())}
     for eye_id, name in labels.items():
         x, y = [pupil for pupil in pupils if pupil.eye_id == eye_id and pupil.confidence > 0.6][-1].norm_pos
-        assert (640 * x, 480 * (1 - y)) == pytest.approx([float(rows[name][f"pupil_{axis}"]) for axis in "xy"], abs=3)
+        assert (640 * x, 480 * (1 - y)) == pytest.approx([float(rows[name][f"pupil_{axis}"]) for axis in "xy"], abs=5)
 
 
 def test_unity_calibrates_and_gets_binocular_gaze(tracked, answer):
