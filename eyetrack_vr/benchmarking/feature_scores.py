@@ -57,10 +57,9 @@ def _glint_scores(labelled: Array, offered: Array, errors_px: Array, from_pupil_
     }
     for count in range(2, labelled.shape[1] + 1):
         scores[f"  in frames with {count} glints, %"] = _percent(right[labelled & (counts == count)[:, None]])
-    scores["a right pair and no false glint, %"] = _percent(
-        ((right.sum(axis=1) >= 2) & (right == offered).all(axis=1))[counts >= 2]
-    )
-    scores["the pair nearest the pupil, %"] = _percent(nearest_two.all(axis=1)[counts >= 2])
+    clean_pair = np.asarray((right.sum(axis=1) >= 2) & (right == offered).all(axis=1))
+    scores["a right pair and no false glint, %"] = _percent(clean_pair[counts >= 2])
+    scores["the pair nearest the pupil, %"] = _percent(np.asarray(nearest_two[counts >= 2].all(axis=1)))
     return scores
 
 

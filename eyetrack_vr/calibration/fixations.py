@@ -54,7 +54,10 @@ def find_fixations(targets: Sequence[Target], features: Sequence[EyeFeatures], n
             Failure.NO_GLINTS, f"two or more showed on {with_glints.sum()} of {len(targets)} targets"
         )
     steps_px = np.abs(np.vstack([np.diff(series, axis=0) for series in series_px]))
-    jitter_px = SD_PER_MEDIAN_STEP * np.ma.median(np.ma.masked_invalid(steps_px), axis=0).filled(np.nan)
+    steps_by_entry_px = [steps[np.isfinite(steps)] for steps in steps_px.T]
+    jitter_px = SD_PER_MEDIAN_STEP * np.array(
+        [np.median(steps) if len(steps) else np.nan for steps in steps_by_entry_px]
+    )
     return Fixations(np.array(seen)[with_glints], vectors_px[with_glints], jitter_px, confident[-1])
 
 

@@ -65,7 +65,7 @@ class Constellation:
         }
 
     def consensus(self, glints: Glints, merit: Callable[[Placement, Glints], float]) -> Optional[Placement]:
-        """Of the last frame's placement and those that pairs of glints propose, the one of most merit, if any has some."""
+        """The placement of most merit, if any has some: the last frame's, or one that a pair of glints proposes."""
         pairs = [self.place({led: glints[led] for led in pair}) for pair in itertools.combinations(glints, 2)]
         placements = [self.place(self.agreeing(pair, glints)) for pair in pairs] + ([self.last] if self.last else [])
         merits = [merit(placement, self.agreeing(placement, glints)) for placement in placements]

@@ -89,7 +89,10 @@ class Sighting:
     def between_lids(self, x_px: Array, y_px: Array) -> Array:
         """Logits, for float32 rows of points."""
         columns, rows = (x_px - self._origin_px[0]) / self._step_px[0], (y_px - self._origin_px[1]) / self._step_px[1]
-        return cv2.remap(self._maps[Map.OPENING], columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        logits: Array = cv2.remap(
+            self._maps[Map.OPENING], columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        return logits
 
     def glint_near(self, led: int, x_px: float, y_px: float) -> Tuple[float, float, float]:
         """Chance and position of an LED's glint, if it has to be within about a cell of the given point."""

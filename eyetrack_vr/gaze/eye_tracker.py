@@ -157,7 +157,8 @@ class EyeTracker:
         x = math.sin(angles_rad[0] + math.radians(self.model.recentre_deg[0]))
         y = math.sin(angles_rad[1] + math.radians(self.model.recentre_deg[1]))
         z = math.sqrt(max(1 - x * x - y * y, 0.1))
-        return np.array([x, y, z]) / math.sqrt(x * x + y * y + z * z)
+        direction: Array = np.array([x, y, z]) / math.sqrt(x * x + y * y + z * z)
+        return direction
 
 
 def _disputed(solution: Solution) -> bool:

@@ -60,7 +60,8 @@ def central_pairs(rig: Rig, camera: Camera, centres_mm: Array, pupil_px: Array, 
     gaps_px = np.linalg.norm(glints_px - pupil_px[..., None, :], axis=-1)[..., np.array(led_pairs(rig))].max(axis=-1)
     gaps_mm = gaps_px * (np.linalg.norm(centres_mm - rig.camera_mm, axis=-1) - RADIUS_MM / 2) / camera.focal_px
     central = np.nan_to_num(gaps_mm, nan=np.inf) < CENTRAL_ZONE_MM
-    return np.where(central.any(axis=-1, keepdims=True), central, np.isfinite(gaps_mm))
+    chosen: Array = np.where(central.any(axis=-1, keepdims=True), central, np.isfinite(gaps_mm))
+    return chosen
 
 
 def _meet_sphere(start_mm: Array, ray: Array, radius_mm: Array) -> Array:

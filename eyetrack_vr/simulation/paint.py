@@ -27,7 +27,8 @@ def blur(image: Array, sigma_px: float) -> Array:
 
 
 def _fixed_point(points_px: Array) -> Array:
-    return np.rint(np.clip(points_px, -8000, 8000) * 2**SUBPIXEL_BITS).astype(np.int32)
+    cover: Array = np.rint(np.clip(points_px, -8000, 8000) * 2**SUBPIXEL_BITS).astype(np.int32)
+    return cover
 
 
 def polygon_mask(shape: Tuple[int, ...], points_px: Array) -> Array:
@@ -55,7 +56,8 @@ def ellipse_coordinates(shape: Tuple[int, ...], ellipse_px: Array) -> Tuple[Arra
 
 def soft_disc(radius: Array, radius_px: float, edge_px: float) -> Array:
     """1 inside and 0 outside the unit `radius`, exactly a half on it."""
-    return np.clip(0.5 + (1 - radius) * float(radius_px / edge_px), 0, 1)
+    cover: Array = np.clip(0.5 + (1 - radius) * float(radius_px / edge_px), 0, 1)
+    return cover
 
 
 def blend(image: Array, level: Scalars, mask: Array) -> None:

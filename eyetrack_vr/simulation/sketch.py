@@ -73,8 +73,8 @@ def sketch_eye(
         upper_lid_px=project(upper),
         lower_lid_px=project(lower),
         crease_px=project(lid(open_mm) * [1.1, 1, 1] + [0, -rng.uniform(1.5, 5), 1]),
-        upper_lashes_px=project(_lashes(rng, upper, rng.integers(25, 110), rng.uniform(3, 8), droop, curl=-0.6)),
-        lower_lashes_px=project(_lashes(rng, lower, rng.integers(5, 45), rng.uniform(1.5, 4.5), 0.7, curl=0.4)),
+        upper_lashes_px=project(_lashes(rng, upper, int(rng.integers(25, 110)), rng.uniform(3, 8), droop, curl=-0.6)),
+        lower_lashes_px=project(_lashes(rng, lower, int(rng.integers(5, 45)), rng.uniform(1.5, 4.5), 0.7, curl=0.4)),
         glint_margin_mm=anatomy.limbus_radius_mm - rng.uniform(-0.1, 0.5) * wild - image.glint_radius_mm,
         openness=float(np.clip((lower - upper)[:, 1].max() / (2 * anatomy.limbus_radius_mm), 0, 1)),
     )

@@ -27,7 +27,7 @@ class Recipe(NamedTuple):
 
 def make_recipe(architecture: str, leds: int, device: torch.device) -> Recipe:
     if architecture == "unet":
-        unet = EyeUNet(leds).to(device).to(memory_format=torch.channels_last)
+        unet = EyeUNet(leds).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         kernels = [weights for name, weights in unet.named_parameters() if weights.ndim == 4 and "head" not in name]
         others = [weights for name, weights in unet.named_parameters() if weights.ndim < 4 or "head" in name]
         optimisers = [KernelMuon(kernels, 0.012, 0.02), torch.optim.AdamW(others, 3e-3, weight_decay=0)]

@@ -81,11 +81,13 @@ def _augment(rng: np.random.Generator, scene: Scene, size_px: int, iris_px: floa
     shift_px = place_px - linear @ anchor_px
 
     double = np.c_[2 * linear, 2 * shift_px + 0.5]
-    image = cv2.warpAffine(scene.gray, double, (2 * size_px,) * 2, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
+    image: Array = cv2.warpAffine(scene.gray, double, (2 * size_px,) * 2, borderMode=cv2.BORDER_REPLICATE).astype(
+        np.float32
+    )
     centre_px = linear @ scene.pupil_px[:2] + shift_px
     if iris_px is not None and rng.random() < 0.3:
         add_false_glints(
-            rng, image, 2 * centre_px, rng.integers(1, 12), 2 * iris_px / THESIS_IRIS_PX * rng.uniform(0.8, 1.3)
+            rng, image, 2 * centre_px, int(rng.integers(1, 12)), 2 * iris_px / THESIS_IRIS_PX * rng.uniform(0.8, 1.3)
         )
     image = cv2.resize(image, (size_px, size_px), interpolation=cv2.INTER_AREA)
 
@@ -115,4 +117,5 @@ def _vary_exposure(rng: np.random.Generator, image: Array) -> Array:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0))
     image = cv2.pow(image / 255, np.exp(rng.normal(0, 0.25))) * (255 * rng.uniform(0.6, 1.25))
     image += 40 * rng.random() ** 3 + 3 * rng.random() ** 3 * rng.standard_normal(image.shape, dtype=np.float32)
-    return np.clip(np.rint(image), 0, 255)
+    levels: Array = np.clip(np.rint(image), 0, 255)
+    return levels

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import torch
@@ -51,7 +51,7 @@ def train(plan: Plan, out: Path, *, device: torch.device) -> None:
         return share * (FINE_TUNING_RATE if plan.start_from else 1)
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(optimiser, rate) for optimiser in recipe.optimisers]
-    parts = (recipe.network, *recipe.optimisers, *schedules)
+    parts: tuple[Any, ...] = (recipe.network, *recipe.optimisers, *schedules)
     checkpoint, first_step, fingerprint = out.with_suffix(".checkpoint"), 0, plan.fingerprint()
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device, weights_only=True)
