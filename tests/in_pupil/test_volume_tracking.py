@@ -196,9 +196,12 @@ def test_stored_params_give_the_same_gaze(method):
 
 
 @both_methods
-@pytest.mark.parametrize("right_confidence, eye_ids", [(1.0, [0, 1]), (0.1, [1])])
-def test_unity_reads_the_gaze_and_base_data_names_the_eyes_used(method, right_confidence, eye_ids):
-    mapper, target_mm, gazes = VolumeMapper(to_params(default_fit(method))), np.array([90.0, -60.0, 1000.0]), []
+@pytest.mark.parametrize(
+    "right_confidence, chosen, eye_ids", [(1.0, [0, 1], [0, 1]), (0.1, [0, 1], [1]), (1.0, [0], [0])]
+)
+def test_unity_reads_the_gaze_and_base_data_names_the_eyes_used(method, right_confidence, chosen, eye_ids):
+    mapper = VolumeMapper({**to_params(default_fit(method)), "eye_ids": chosen})
+    target_mm, gazes = np.array([90.0, -60.0, 1000.0]), []
     for eye_id, time_s, _, values in looking([target_mm], frames=1):
         flat = {"id": eye_id, "timestamp": time_s, "confidence": [right_confidence, 1.0][eye_id]}
         flat["norm_pos"] = values[:2].tolist()

@@ -5,7 +5,7 @@ from typing import NamedTuple, Optional, Tuple, Union
 import numpy as np
 from scipy.optimize import least_squares
 
-from eyetrack_vr.arrays import Array, unit
+from eyetrack_vr.arrays import Array, dot, unit
 from eyetrack_vr.gaze.rays import Ray
 from eyetrack_vr.gaze.volume.robust import (
     REWEIGHTINGS,
@@ -74,12 +74,24 @@ def locate_eyeball_mm(normals: Array, targets_mm: Array, expected_mm: Array, sd_
     def residuals(unknowns: Array, weights: Array) -> Array:
         return np.append(weights * disparities(unknowns), (unknowns[:3] - expected_mm) / sd_mm)
 
+    def jacobian(unknowns: Array, weights: Array) -> Array:
+        distances_mm = np.linalg.norm(targets_mm - unknowns[:3], axis=1, keepdims=True)
+        directions = (targets_mm - unknowns[:3]) / distances_mm
+        chords = directions[first] - directions[second]
+        lengths = np.linalg.norm(chords, axis=1, keepdims=True) + 1e-12
+        along = chords / lengths
+        turns = [
+            (along - dot(along, directions[i])[:, None] * directions[i]) / distances_mm[i] for i in (first, second)
+        ]
+        by_unknown = np.hstack([unknowns[3] * (turns[0] - turns[1]), -lengths])
+        return np.vstack([weights[:, None] * by_unknown, np.eye(3, 4) / sd_mm])
+
     unknowns = np.append(expected_mm, 1.0)
     for _ in range(4):
         errors = np.abs(disparities(unknowns))
         noise = SD_PER_MEDIAN_DEVIATION * np.median(errors) + 1e-6
         weights = np.sqrt(cauchy_weights(errors) / _PAIRS_PER_TARGET) / noise
-        unknowns = least_squares(residuals, unknowns, args=(weights,), x_scale=[1, 1, 1, 1e-3], ftol=1e-4).x
+        unknowns = least_squares(residuals, unknowns, args=(weights,), jac=jacobian, method="lm", ftol=1e-4).x
     return unknowns[:3]
 
 

@@ -30,7 +30,9 @@ def invert(covariance: Array) -> Tuple[Array, float]:
     """The inverse and the log determinant of a positive definite matrix."""
     factor, _ = lapack.dpotrf(covariance, lower=True)
     lower, _ = lapack.dpotri(factor, lower=True)
-    return lower + np.tril(lower, -1).T, 2 * float(np.log(factor.diagonal()).sum())
+    inverse = lower + lower.T  # LAPACK has left zeros above the diagonal
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse, 2 * float(np.log(factor.diagonal()).sum())
 
 
 class _Evidence:
