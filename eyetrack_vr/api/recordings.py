@@ -106,9 +106,7 @@ def load_results(path: PathLike) -> Results:
         raise InputError(f"{path} holds no finished results of eyetrack-vr process")
     player, details, pupils, features = (
         # Only an empty cell is missing: a profile may be called NA, or 007.
-        pd.read_csv(
-            path / name, dtype={"profile": str}, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        pd.read_csv(path / name, dtype={"profile": str}, keep_default_na=False, na_values=[""])
         for name in (GAZE_CSV, DETAILS_CSV, PUPIL_CSV, FEATURES_CSV)
     )
     gaze = player.join(details.drop(columns="gaze_timestamp"))

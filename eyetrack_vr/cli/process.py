@@ -59,8 +59,10 @@ def run(arguments: argparse.Namespace) -> int:
         validation_runs=arguments.validation_runs,
     )
     options.check()
-    out, sources = arguments.out.absolute(), list(dict.fromkeys(map(_absolute, arguments.recordings)))
-    destination.check_outside(out, [source.resolve() for source in sources])
+    # A link keeps its own name, and a recording that is named twice is done once.
+    by_place = {path.resolve(): Path(os.path.abspath(path)) for path in arguments.recordings}
+    out, sources = arguments.out.absolute(), list(by_place.values())
+    destination.check_outside(out, list(by_place))
     folders, outcomes, troubled = destination.result_folders(sources, out), [], 0
     cores = arguments.jobs or usable_cores()
     with tqdm(unit=" frames", disable=None, leave=False, smoothing=0) as bar:
@@ -89,11 +91,6 @@ def run(arguments: argparse.Namespace) -> int:
             f"{len(sources) - troubled} of {len(sources)} recordings are complete. See {out / destination.SUMMARY_CSV}"
         )
     return 1 if troubled else 0
-
-
-def _absolute(path: Path) -> Path:
-    """A link keeps its own name."""
-    return Path(os.path.abspath(path))
 
 
 def print_figures(report: dict[str, Any]) -> None:

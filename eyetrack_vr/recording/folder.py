@@ -78,11 +78,15 @@ def open_recording(folder: Path) -> Recording:
         raise InputError(f"{folder} {_why_not(folder)}")
     if (folder / "info.csv").exists() and not (folder / INFO).exists():
         raise InputError(f"{folder} is from Pupil 1.x or Pupil Mobile: open it once in Player, which converts it")
+    return Recording(folder, read_info(folder), videos)
+
+
+def read_info(folder: Path) -> dict[str, Any]:
+    """It only describes the recording, and a crash can leave it out."""
     try:
-        info = read_json(folder / INFO, dict, "description")
-    except (InputError, TypeError, FileNotFoundError):
-        info = {}  # it only names the recording, and a crash can leave it out
-    return Recording(folder, info, videos)
+        return read_json(folder / INFO, dict, "description")
+    except (InputError, TypeError, OSError):
+        return {}
 
 
 def _parts(folder: Path, camera: str) -> list[Path]:

@@ -15,7 +15,7 @@ from typing import Any
 from eyetrack_vr import __version__
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.files import read_json, write_json
-from eyetrack_vr.recording.folder import INFO, Recording
+from eyetrack_vr.recording.folder import INFO, Recording, read_info
 from eyetrack_vr.study.options import Options
 
 STAMP, FORMAT, VERSION = "job.json", "eyetrack_vr.job", 1
@@ -56,20 +56,26 @@ def result_folders(sources: Sequence[Path], out: Path) -> dict[Path, Path]:
     """Capture calls most recordings 000, so a name grows by its parents' until no other recording has it."""
     names = {source: ["_".join(source.parts[-depth:]) for depth in range(1, len(source.parts))] for source in sources}
     shared = Counter(name.casefold() for own in names.values() for name in own)
-    folders = {}
+    shared.update(2 * [BIDS_FOLDER, SUMMARY_CSV])
+    chosen: dict[Path, str] = {}
     for source, own in names.items():
-        owners = {name: read_stamp(out / name).get("source") for name in own}
-        earlier = [name for name in own if owners[name] == str(source)]
-        free = [
-            name
-            for name in own
-            if owners[name] is None
-            and shared[name.casefold()] == 1
-            and name.casefold() not in (BIDS_FOLDER, SUMMARY_CSV)
-        ]
-        last_resort = f"{source.name}_{hashlib.sha256(os.fsencode(source)).hexdigest()[:8]}"
-        folders[source] = out / [*earlier, *free, last_resort][0]
-    return folders
+        identity = _identity(source)
+        last_resort = f"{source.name}_{hashlib.sha256(ascii(identity).encode()).hexdigest()[:8]}"
+        stamps = {name: read_stamp(out / name) for name in [*own, last_resort] if name not in chosen.values()}
+        earlier = [name for name, stamp in stamps.items() if stamp and _is_from(stamp, identity)]
+        free = [name for name, stamp in stamps.items() if not stamp and shared[name.casefold()] <= 1]
+        chosen[source] = [*earlier, *free, last_resort][0]
+    return {source: out / name for source, name in chosen.items()}
+
+
+def _identity(source: Path) -> dict[str, str]:
+    return {"source": str(source.resolve()), "recording_uuid": str(read_info(source).get("recording_uuid", ""))}
+
+
+def _is_from(stamp: dict[str, Any], identity: dict[str, str]) -> bool:
+    """A recording may have moved, and another may have come to lie in its place."""
+    moved = bool(identity["recording_uuid"]) and not os.path.exists(stamp["source"])
+    return stamp["recording_uuid"] == identity["recording_uuid"] and (moved or stamp["source"] == identity["source"])
 
 
 @contextmanager
@@ -95,7 +101,7 @@ def check_replaceable(folder: Path, names: Sequence[str]) -> None:
 def publish(scratch: Path, folder: Path, source: Path, made_with: str) -> None:
     """Replaces our earlier files and leaves the user's own. The stamp comes last, and says that all is there."""
     names = sorted(path.name for path in scratch.iterdir())
-    stamp = {"format": FORMAT, "version": VERSION, "source": str(source), "files": names, "fingerprint": made_with}
+    stamp = {"format": FORMAT, "version": VERSION, **_identity(source), "files": names, "fingerprint": made_with}
     write_json(scratch / STAMP, stamp)
     if not folder.exists():
         scratch.rename(folder)

@@ -45,6 +45,16 @@ def test_a_later_recording_of_the_same_name_replaces_nothing(two, profile, tmp_p
     assert [row["source"] for row in rows_of(tmp_path / "out/summary.csv")] == list(map(str, two))
 
 
+def test_results_follow_a_recording_that_moves_and_outlast_one_that_takes_its_place(two, profile, tmp_path, capsys):
+    assert process(two[0], "--out", tmp_path / "out", *profile) == 0
+    moved = two[0].parent.rename(tmp_path / "archive") / "000"
+    assert process(moved, "--out", tmp_path / "out", *profile) == 0
+    assert "up to date" in capsys.readouterr().out
+    (shutil.copytree(moved, two[0]) / "info.player.json").write_text('{"recording_uuid": "another"}')
+    assert process(two[0], "--out", tmp_path / "out", *profile) == 0
+    assert [row["recording"] for row in rows_of(tmp_path / "out/summary.csv")] == ["000", "P1_000"]
+
+
 def test_other_options_process_again_and_the_users_files_stay(brief, profile, tmp_path):
     assert process(brief, "--out", tmp_path, *profile) == 0
     (tmp_path / "brief/notes.txt").write_text("mine")
