@@ -86,7 +86,7 @@ def _activations(
 
 def _load(activation: Activation, eyes: str, intrinsics: Any) -> Mapper:
     params = activation.params
-    if activation.gazer_class_name == CORNEAL_GAZER and eyes in EYE_IDS:
+    if eyes in EYE_IDS:
         params = {**params, "eye_ids": EYE_IDS[eyes]}
     mapper = our_gazers()[activation.gazer_class_name].load(params)
     mapper.project = projection(intrinsics)

@@ -48,6 +48,9 @@ class PupilHost(Host):
                 plugin.alive = False
         self._g_pool.active_gaze_mapping_plugin = None
 
+    def active_params(self) -> Received:
+        return dict(self._g_pool.active_gaze_mapping_plugin.get_params())
+
     def active_gazer_name(self) -> str:
         gazer = self._g_pool.active_gaze_mapping_plugin
         return type(gazer).__name__ if gazer else ""

@@ -34,5 +34,8 @@ class Host(abc.ABC):
     def deactivate(self) -> None: ...
 
     @abc.abstractmethod
+    def active_params(self) -> Received: ...
+
+    @abc.abstractmethod
     def active_gazer_name(self) -> str:
         """Empty if there is none."""

@@ -15,6 +15,7 @@ from eyetrack_vr.protocol.runs import Run
 Stage = Tuple[float, Callable[[], Mapper]]  # from when on, and how to load it
 MARGIN_S = 0.5
 STOCK_DATA = "These pupil data are not from the eyetrack_vr detector. Press Detect pupils again."
+BEFORE_RECORDING = "It was made with the stock detector before the recording began, so its frames are gone."
 NO_TARGETS = "The recording has no calibration with 3D targets. Choose a profile."
 
 
@@ -59,7 +60,8 @@ def fit_each(
         try:
             fitted.append((calibration.time_s, fit(with_datums(calibration, datums, times_s))))
         except InputError as error:
-            reasons.append(f"Calibration {number}: {error}")
+            unseen = calibration.time_s == -math.inf and not calibration.run.features()
+            reasons.append(f"Calibration {number}: {BEFORE_RECORDING if unseen else error}")
     if not fitted:
         raise InputError(" ".join(reasons) or NO_TARGETS)
     return fitted, reasons

@@ -37,10 +37,9 @@ def calibration(session: Session, collection: Collection) -> Errand:
             logger.info(f"Calibrated to {profile.report.error_deg:.2f} degrees, with each target left out in turn")
         else:
             params = yield partial(host.fit, gazer_name, run)
-            mapper = yield partial(host.load, gazer_name, params)
-            host.activate(gazer_name, params, mapper, run)
+            yield from session.use(gazer_name, params, session.settings, run)
             outcome = {"warnings": params.get("warnings", [])}
-            session.validation, session.message = None, " ".join(params.get("warnings", []))
+            session.message = " ".join(params.get("warnings", []))
     except Exception as error:
         fail(session, error, not_a_calibration=collection.validating or isinstance(error, Aborted))
     else:

@@ -11,7 +11,7 @@ from eyetrack_vr.errors import InputError
 from eyetrack_vr.live.errands import Errand, Errands
 from eyetrack_vr.live.host import Host
 from eyetrack_vr.live.mappers import CornealMapper
-from eyetrack_vr.live.settings import EYE_IDS, Settings, changed, load_settings, save_settings
+from eyetrack_vr.live.settings import EYE_IDS, STOCK_GAZER, Settings, changed, load_settings, save_settings
 from eyetrack_vr.optics.rig import rig_to_dict
 from eyetrack_vr.protocol import Message, Received, subjects
 from eyetrack_vr.protocol.params import CORNEAL_GAZER, write_params
@@ -72,6 +72,13 @@ class Session:
         self.host.activate(CORNEAL_GAZER, write_params(profile, eye_ids), mapper, run)
         self.configure_eyes()
 
+    def use(self, gazer_name: str, params: Received, settings: Settings, run: Optional[Run] = None) -> Errand:
+        """For params that need no saving by us."""
+        chosen = {**params, "eye_ids": list(EYE_IDS[settings.eyes])}
+        mapper = yield partial(self.host.load, gazer_name, chosen)
+        self.validation = None
+        self.host.activate(gazer_name, chosen, mapper, run)
+
     def configure_eyes(self, *, on: bool = True) -> None:
         settings = self.settings
         profile = profile_to_dict(self.profile) if self.profile and settings.gazer == CORNEAL_GAZER else None
@@ -121,13 +128,14 @@ class Session:
             raise InputError(f"gazer must be one of {', '.join(self.host.gazer_names)}")
         if after.weights != before.weights and after.weights and not Path(after.weights).is_file():
             raise InputError(f"there is no file {after.weights}")
-        self.store.path(after.profile)
+        self.store.path(after.profile)  # refuses a bad name
+        active_name = self.host.active_gazer_name()
         if after.gazer == CORNEAL_GAZER and ("profile" in changes or after.gazer != before.gazer):
             yield from self._open_profile(after)
-        elif after.gazer == CORNEAL_GAZER and self.profile and after.eyes != before.eyes:
-            yield from self.adopt(self.profile, after, save=False)
         elif after.uses_our_detector() != before.uses_our_detector():
             self.host.deactivate()
+        elif after.eyes != before.eyes and active_name != STOCK_GAZER and active_name in self.host.gazer_names:
+            yield from self.use(active_name, self.host.active_params(), after)
         self.settings, self.validate_next = after, validate_next
         self.configure_eyes()
         self.publish_status()

@@ -134,6 +134,14 @@ def test_either_eye_can_be_chosen(calibrated):
         assert {gaze["topic"] for gaze in on(calibrated.wear(0.3), "gaze")} == {topic}
 
 
+def test_the_choice_of_eye_applies_to_the_scene_volume_gazers(chosen):
+    chosen.set(gazer="GeometricVolumeGazer", eyes="left")
+    chosen.calibrate()
+    assert {gaze["topic"] for gaze in on(chosen.wear(0.3), "gaze")} == {"gaze.3d.1."}
+    chosen.set(eyes="both")
+    assert {gaze["topic"] for gaze in on(chosen.wear(0.3), "gaze")} == {"gaze.3d.01."}
+
+
 def look(bench, subject, target_mm=AHEAD_MM, **fields):
     bench.notify(subject, **fields)
     return last(bench.wear(2.1, target_mm), "eyetrack_vr.look.result")

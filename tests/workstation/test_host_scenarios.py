@@ -36,7 +36,7 @@ OUR_METHODS = {"eyetrack_vr 2d", "eyetrack_vr 3d"}
 
 class Scene:
     def __init__(self, client):
-        self.client, self.wearer_frames = client, WearerFrames(WEARER, client, takes=1)
+        self.client, self.wearer_frames = client, WearerFrames(WEARER, client, takes=2)
         self.frames = self.wearer_frames
 
     def set(self, **changes):
