@@ -16,7 +16,7 @@ from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.protocol.gaze_datums import NO_WORLD_CAMERA, Projection, pinhole
 from eyetrack_vr.protocol.recorded import Event, recorded_events
 from eyetrack_vr.recording.pldata import read_intrinsics, read_messages, read_timestamps_s
-from eyetrack_vr.recording.video import VIDEO_SUFFIXES
+from eyetrack_vr.recording.video import VIDEO_SUFFIXES, timestamps_path
 
 INFO = "info.player.json"
 DUMMY_FOCAL_PX = 1000.0
@@ -34,7 +34,7 @@ class Recording:
         return self.info.get("system_info") == "simulated wearer"
 
     def timestamps_s(self, video: Path) -> Array:
-        return read_timestamps_s(video.with_name(f"{video.stem}_timestamps.npy"))
+        return read_timestamps_s(timestamps_path(video))
 
     def stated_focal_px(self, eye_id: int, size_px: tuple[int, int]) -> float | None:
         """None for dummies."""

@@ -52,7 +52,7 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Array], None]
     """H.264 that common players accept. Yields the function that takes each BGR picture."""
     with replacing(path) as scratch, av.open(str(scratch.absolute()), "w", format="mp4") as container:
         rate = Fraction(rate_hz).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, options={"preset": "veryfast"})
+        stream = container.add_stream("libx264", rate, options={"preset": "ultrafast"})
 
         def write(picture: Array) -> None:
             if not stream.codec_context.is_open:

@@ -18,13 +18,19 @@ LUMA_FIRST = {"gray", "nv12", *(f"yuv{j}{layout}p" for j in ("", "j") for layout
 OPTIONS = {"format_whitelist": "mov,matroska,avi,mjpeg,jpeg_pipe,h264"}
 
 
+def timestamps_path(video: Path) -> Path:
+    return video.with_name(f"{video.stem}_timestamps.npy")
+
+
 def open_video(path: Path) -> Any:
+    # Pupil has a timestamp for every stored frame, and a rounded edit list would hide the last one.
+    options = {**OPTIONS, "ignore_editlist": str(int(timestamps_path(path).exists()))}
     with path.open("rb") as file:
         jpegs_first = b"mdat\xff\xd8" in file.read(64)
     # An MP4 that was cut short has lost its index, but JPEG frames can be found without one.
     for forced_format in (None, "mjpeg") if jpegs_first else (None,):
         try:
-            container = av.open(str(path.absolute()), format=forced_format, options=OPTIONS, metadata_errors="ignore")
+            container = av.open(str(path.absolute()), format=forced_format, options=options, metadata_errors="ignore")
         except av.FFmpegError:
             continue
         if container.streams.video and container.streams.video[0].codec_context is not None:

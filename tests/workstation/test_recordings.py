@@ -122,6 +122,16 @@ def test_frames_after_a_damaged_one_keep_their_indices(tmp_path, codec):
     assert len(indices) < 40 and indices[-1] == 39
 
 
+@pytest.mark.parametrize("codec", ["mjpeg", "h264"])
+@pytest.mark.parametrize("rate_hz", [30, 120, 200])
+def test_every_stored_frame_is_read_in_order(tmp_path, codec, rate_hz):
+    levels = 20 + 10 * np.arange(21)
+    frames = [np.full((32, 32), level, np.uint8) for level in levels]
+    write_video(tmp_path / "eye0.mp4", frames, np.arange(21) / rate_hz, codec=codec)
+    read = {index: gray.mean() for index, gray in gray_frames(tmp_path / "eye0.mp4")}
+    assert read == pytest.approx(dict(enumerate(levels.tolist())), abs=2)
+
+
 def unlink(folder, pattern):
     for path in list(folder.glob(pattern)):
         path.unlink()
