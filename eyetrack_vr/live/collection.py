@@ -27,8 +27,8 @@ class Aborted(InputError):
 
 
 class Collection:
-    def __init__(self, should_start: Received, now_s: float, *, validating: bool) -> None:
-        self.validating = validating
+    def __init__(self, should_start: Received, now_s: float) -> None:
+        self.validating: Optional[bool] = None  # until that is known, it gathers for both purposes
         self.stopped_s: Optional[float] = None
         self._run = read_run(should_start)
         self._started_s = self._heard_s = now_s
@@ -46,11 +46,9 @@ class Collection:
             self._run.references.extend(read_references(ref_data))
 
     def add_datums(self, pupil_datums: Sequence[Received], gaze_datums: Sequence[Received]) -> None:
-        if self.validating:
-            for gaze in gaze_datums:
-                self._add_gaze(gaze)
-            return
-        for datum in filter(is_3d, pupil_datums):
+        for gaze in gaze_datums if self.validating is not False else ():
+            self._add_gaze(gaze)
+        for datum in filter(is_3d, pupil_datums) if self.validating is not True else ():
             eye_id = datum["id"]
             if self._seen[eye_id] % self._stride[eye_id] == 0:
                 self._datums[eye_id].append(datum)

@@ -3,6 +3,7 @@
 from typing import Optional, Sequence
 
 from eyetrack_vr.live.collection import Aborted, Collection
+from eyetrack_vr.live.errands import Errand
 from eyetrack_vr.live.procedures import Look, calibration, fail, undo
 from eyetrack_vr.live.session import Session
 from eyetrack_vr.live.settings import STOCK_GAZER
@@ -28,7 +29,8 @@ class Conductor:
         if note["subject"] == subjects.SHOULD_START:
             if not running:  # one that is running was left by its client, and is dropped
                 self._finish_run()
-            self.collection, self._missed_start = Collection(note, now_s, validating=session.validate_next), False
+            self.collection, self._missed_start = Collection(note, now_s), False
+            session.errands.add(_decide_purpose(session, self.collection))
             session.host.send(subjects.STARTED)
         elif note["subject"] == subjects.ADD_REF_DATA:
             self._missed_start = not running
@@ -46,12 +48,14 @@ class Conductor:
     def on_notify(self, note: Received) -> None:
         session, subject = self.session, note["subject"]
         if subject == subjects.SET:
+            if self.collection and self.collection.stopped_s is not None:
+                self._finish_run()  # under the profile that it was run for
             session.change({name: value for name, value in note.items() if name not in ENVELOPE})
         elif subject in (subjects.RECENTRE, subjects.CHECK):
             self.look = Look(note, session.host.now_s())
         elif subject == subjects.UNDO_RECENTRE:
             session.errands.add(undo(session))
-        elif subject in (subjects.STATUS_REQUEST, "recording.started"):
+        elif subject == subjects.STATUS_REQUEST:
             session.publish_status()
         elif subject == subjects.EYE_READY:
             session.configure_eyes()
@@ -81,3 +85,9 @@ class Conductor:
         collection, self.collection = self.collection, None
         if collection:
             self.session.errands.add(calibration(self.session, collection))
+
+
+def _decide_purpose(session: Session, collection: Collection) -> Errand:
+    """In its turn, so that a request to validate that came just before the run has taken effect."""
+    collection.validating = session.validate_next
+    yield from ()

@@ -40,7 +40,7 @@ class Detection:
         self.latest: Optional[Tracked] = None
         self._worker: Optional[Worker[Timed]] = None if synchronous else Worker()
         self._pipeline: Optional[EyePipeline] = None
-        self._network_choice = ("", "")
+        self._wanted, self._network_choice = False, ("", "")
         self._period_s, self._last_frame_s = 1 / 200, math.nan
         self._recent: List[Tracked] = []
         self._delays_s: List[float] = []
@@ -49,11 +49,11 @@ class Detection:
 
     @property
     def running(self) -> bool:
-        """False until the network has loaded. Meanwhile, or if it cannot, the stock detectors stay on."""
-        return self._pipeline is not None
+        """True already while the network loads, so that no stock datum passes for ours. False if it cannot."""
+        return self._wanted and not self.problem
 
     def configure(self, choice: Choice) -> None:
-        chore = partial(self._configure, choice)
+        self._wanted, chore = choice.on, partial(self._configure, choice)
         self._worker.prepare(chore) if self._worker else chore()
 
     def on_frame(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> List[Message]:

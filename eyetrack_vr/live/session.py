@@ -87,7 +87,7 @@ class Session:
 
     def publish_status(self) -> None:
         self.profile_names = self.store.names()
-        self.host.send(subjects.STATUS, record=True, **self.status())
+        self.host.send(subjects.STATUS, **self.status())  # not recorded: it names other people's profiles
 
     def status(self) -> Message:
         return {

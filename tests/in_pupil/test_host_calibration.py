@@ -187,6 +187,16 @@ def test_validation_scores_without_fitting_and_counts_gross_errors_and_loss(cali
     assert [type(event) for event in recorded(calibrated)] == [Activation, Validation]
 
 
+def test_requests_take_effect_in_the_order_in_which_they_came(calibrated):
+    before, send = files(calibrated), calibrated.pupil.world.notify
+    send({"subject": "eyetrack_vr.set", "profile": "default", "validate_next": True})  # it takes a while to load
+    calibrated.notify("calibration.should_start")
+    calibrated.show(grid_targets_mm(10))
+    send({"subject": "calibration.should_stop"})
+    assert last(calibrated.set(profile="next"), "eyetrack_vr.validation.result")["profile"] == "default"
+    assert all(path.read_bytes() == content for path, content in before.items() if "profiles" in path.parts)
+
+
 def test_a_validation_with_no_gaze_fails_and_stays_armed(chosen):
     chosen.set(validate_next=True)
     assert "Calibrate first" in chosen.calibrate()["reason"]

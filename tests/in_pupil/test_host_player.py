@@ -101,7 +101,9 @@ def test_what_cannot_be_mapped_says_why(live, tmp_path):
 def test_pupils_own_post_hoc_calibration_takes_the_recorded_targets(live, tmp_path):
     g_pool = SimpleNamespace(app="player", rec_dir=record(tmp_path, live.notes), user_dir=tmp_path, get_timestamp=float)
     g_pool.ipc_pub = SimpleNamespace(notify=lambda note: None)
-    gazer = CornealGazer(g_pool, calib_data={"ref_list": [{"screen_pos": (0, 0)}], "pupil_list": on(live.published, "pupil")})
+    gazer = CornealGazer(
+        g_pool, calib_data={"ref_list": [{"screen_pos": (0, 0)}], "pupil_list": on(live.published, "pupil")}
+    )
     assert error_deg(list(gazer.map_pupil_to_gaze(live.datums))) < 0.3
     with pytest.raises(CalibrationError):
         gazer.fit_on_calib_data({"pupil_list": live.datums[:2]})

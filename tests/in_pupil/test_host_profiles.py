@@ -71,6 +71,7 @@ def test_a_new_name_stops_the_last_persons_gaze_and_keeps_it_out_of_recordings(c
     calibrated.seed = 0
     calibrated.set(profile="default")
     assert calibrated.error_deg() < 0.3 and calibrated.status()["profiles"] == ["default", "next"]
+    assert not [note for note in calibrated.published if note.get("record") and "profiles" in note]
     assert [path.name for path in calibrated.user_dir.glob("prerecorded*")] == ["prerecorded_calibration_result"]
 
 
