@@ -21,6 +21,8 @@ LOOKED_ELSEWHERE_DEG, LOOKED_ELSEWHERE_MEDIANS, NEVER_ON_TARGET_DEG = 1.5, 4.0, 
 FAILED_DEG = 2.5
 STATED_LOG_FOCAL_SD = 0.03
 MOST_ANATOMY_SDS = 6.0
+# However clean the calibration's frames were, a glint that crosses the pupil's edge later is this unsure.
+LEAST_NOISE = Noise(shape_px=0.1, centre_px=0.05, glint_px=0.1)
 
 
 class EyeResult(NamedTuple):
@@ -80,7 +82,9 @@ class EyeFit:
         if not (error_deg < FAILED_DEG and strangeness < MOST_ANATOMY_SDS):
             raise CalibrationError(Failure.POOR_FIT, f"no real eye fits them; the error is {error_deg:.1f}°")
         jitter_px = [np.nanmedian(self._fixations.jitter_px[part]) for part in (SHAPE, CENTRE, GLINTS)]
-        noise = Noise(*np.hypot(np.nan_to_num(jitter_px), fit.sd[: GLINT_ROWS + 1]).tolist())
+        noise = Noise(
+            *np.linalg.norm([np.nan_to_num(jitter_px), fit.sd[: GLINT_ROWS + 1], LEAST_NOISE], axis=0).tolist()
+        )
         return EyeResult(fit.model()._replace(noise=noise, error_deg=error_deg), misses_deg, kept)
 
     def _estimate(self, index: int) -> Tuple[float, float]:

@@ -24,7 +24,7 @@ SEARCH_IRIS_PX = 20.0  # the smallest that the network finds
 TILE_CORNERS = ((0.5, 0.5), (0, 0), (1, 1), (0, 1), (1, 0))
 WORTH_A_LOOK, WORTH_REPORTING = 0.1, 0.3  # chances that there is a pupil
 OFF_CENTRE_PX, OFF_SCALE = 11.0, 0.17  # in the network's pixels, and as a logarithm
-SWAPPED_LOGIT = 3.0
+SWAPPED_LOGIT = 1.0
 
 
 class Extractor:
