@@ -2,6 +2,7 @@
 
 pace     two eyes in real time through the plugin classes, in three processes as in Capture
 hour     the same frames replayed as fast as they go, to see whether memory or delay grows (Linux)
+player   the two post-hoc passes, without video decoding and Player's own handling of datums
 import   the plugin's import in a Pupil checkout where it is installed; run it with that Pupil's Python
 capture  rate and delay in a running Capture that has the plugin and no cameras, beside the stock detector
 """
@@ -34,7 +35,7 @@ def time_import(checkout: Path, process_name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["pace", "hour", "import", "capture"])
+    parser.add_argument("what", choices=["pace", "hour", "player", "import", "capture"])
     parser.add_argument("--camera", default="cam2_192")
     parser.add_argument("--rate", type=float, default=200.0, help="frames a second, for each eye")
     parser.add_argument("--seconds", type=float, help="30, or 3600 for `hour`")

@@ -15,6 +15,9 @@ from eyetrack_vr.calibration.calibrate import calibrate
 from eyetrack_vr.calibration.store import ProfileStore
 from eyetrack_vr.calibration.targets import Reference
 from eyetrack_vr.features.extractor import Extractor
+from eyetrack_vr.live.detection import Choice, Detection
+from eyetrack_vr.live.mappers import CornealMapper
+from eyetrack_vr.live.posthoc import map_stages
 from eyetrack_vr.live.settings import own_folder
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.protocol import Message
@@ -139,6 +142,26 @@ def hour(stream: Stream, user_dir: str) -> None:
         )
         handed.clear()
     pupil.close()
+
+
+def player(stream: Stream, user_dir: str) -> None:
+    """The datums are detected without the profile, so that mapping has to solve every pose again."""
+    stream.save_profile(user_dir)
+    detections, packed = [Detection(eye_id, synchronous=True) for eye_id in (0, 1)], []
+    for detection in detections:
+        detection.configure(Choice(on=True))
+    start_s = time.process_time()
+    for time_s in np.arange(0, stream.seconds, 1 / stream.rate_hz).tolist():
+        for detection in detections:
+            packed.append(msgpack.packb(detection.on_frame(stream.frame(detection.eye_id, time_s), time_s, None)[1]))
+            if len(packed) % 1000 < 2:
+                detection.report()
+    detected_s, profile = time.process_time(), ProfileStore(own_folder(user_dir)).load("default")
+    gazes = sum(1 for _ in map_stages([(0.0, lambda: CornealMapper(profile))], map(msgpack.unpackb, packed)))
+    detect_ms, map_ms = 1000 * np.diff([start_s, detected_s, time.process_time()]) / len(packed)
+    print(
+        f"{len(packed)} frames, {gazes} gaze samples; CPU a frame: detection {detect_ms:.2f} ms, mapping {map_ms:.2f} ms"
+    )
 
 
 def in_capture(stream: Stream, port: int) -> None:

@@ -5,6 +5,7 @@ from typing import Any, List
 
 from calibration_choreography import CalibrationChoreographyPlugin
 from calibration_choreography.hmd_plugin import HMD3DChoreographyPlugin
+from OpenGL import GL
 from pupil_detector_plugins.detector_base_plugin import PupilDetectorPlugin
 
 from .lettering import Lettering, window_units
@@ -21,6 +22,8 @@ def notices(error: Exception) -> List[type]:
         def gl_display(self) -> None:
             self.lettering = self.lettering or Lettering()
             with window_units() as (_, _, scale):
+                GL.glColor4f(0.0, 0.0, 0.0, 0.8)
+                GL.glRectf(12 * scale, 132 * scale, 460 * scale, (148 + 19 * len(lines)) * scale)
                 for row, line in enumerate(lines):
                     self.lettering.write((20, 140 + 19 * row), line, (1.0, 0.42, 0.1, 1.0), scale)
 
@@ -35,10 +38,15 @@ def notices(error: Exception) -> List[type]:
         label = "eyetrack_vr (cannot be loaded)"
         is_user_selectable = is_session_persistent = True
 
+        def __init__(self, g_pool: Any, **_: Any) -> None:
+            super().__init__(g_pool)
+            g_pool.plugin_by_name[HMD3DChoreographyPlugin.__name__] = type(self)  # or Unity would replace the notice
+
         def get_init_dict(self) -> Any:
             return {}
 
         def cleanup(self) -> None:
+            self.g_pool.plugin_by_name[HMD3DChoreographyPlugin.__name__] = HMD3DChoreographyPlugin
             CalibrationChoreographyPlugin.cleanup(self)
 
     return [BrokenDetector, HeadsetChoreography]
