@@ -31,6 +31,7 @@ class Digest:
         self.span_s, self._windows_s = span_s, windows_s
         self.lowest, self.highest = np.full((2, BINS, len(TRACES)), np.nan)
         self.usable = np.zeros(3, int)  # samples: combined, right, left
+        self.first_s, self.last_s = math.inf, -math.inf
         self.statuses: Counter[tuple[int, Status]] = Counter()
         self._kept: list[list[Array]] = [[np.zeros((0, 3, WIDTH))] for _ in windows_s]
         self._rows: list[Sequence[float]] = []
@@ -69,6 +70,7 @@ class Digest:
     def flush(self) -> None:
         rows, self._rows = np.array(self._rows, float).reshape(-1, 3, WIDTH), []
         times_s, (start_s, end_s) = rows[:, 0, TIME], self.span_s
+        self.first_s, self.last_s = float(times_s.min(initial=self.first_s)), float(times_s.max(initial=self.last_s))
         for kept, (first_s, last_s) in zip(self._kept, self._windows_s):
             if len(inside := rows[(times_s >= first_s) & (times_s <= last_s)]):
                 kept.append(inside)

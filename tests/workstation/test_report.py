@@ -63,11 +63,13 @@ def test_the_stock_gaze_is_scored_beside_ours_and_the_page_stands_alone(recorded
         {"topic": "gaze.3d.01.", "timestamp": time_s + later_s, "confidence": 1.0, "gaze_point_3d": point_mm}
         for time_s, point_mm in zip(times_s.tolist(), points_mm.tolist())
         for later_s in (0.0, 0.01)
+        if time_s > 1005
     ]
     write_pldata(source / "gaze.pldata", datums)
     assert process(source, "--out", tmp_path / "out", "--profile", processed / "profile.json") == 0
     overall = report_of(tmp_path / "out" / source.name)["validations"][0]["overall"]
     assert overall["stock"]["accuracy_deg"] == pytest.approx(6.9, abs=0.4)
+    assert report_of(tmp_path / "out" / source.name)["whole_recording"]["stock"]["loss_pct"] < 3
     assert overall["stock"]["samples"] == overall["combined"]["samples"]
     page = (tmp_path / "out" / source.name / "report.html").read_text(encoding="utf-8")
     assert "<h1>R&amp;amp;D&#39;s</h1>" in page and 'class="dots stock"' in page

@@ -67,21 +67,23 @@ def _cameras(findings: Findings) -> dict[str, Any]:
 
 
 def _whole(findings: Findings, duration_s: float) -> dict[str, Any]:
-    """Blinks and gaps count as loss."""
+    """Blinks and gaps count as loss. The stock gazer cannot map what came before its calibration, so that does not."""
     usable = findings.ours.usable.tolist()
-    counted = {COMBINED: (usable[0], findings.rate_hz)}
+    whole = {COMBINED: _rates(usable[0], duration_s, findings.rate_hz)}
     for eye in findings.eyes:
         if any(eye.spool.eye_id in set(stage.eye_ids) & set(stage.profile.eyes) for stage in findings.stages):
-            counted[EYE_NAMES[eye.spool.eye_id]] = usable[1 + eye.spool.eye_id], eye.rate_hz
+            whole[EYE_NAMES[eye.spool.eye_id]] = _rates(usable[1 + eye.spool.eye_id], duration_s, eye.rate_hz)
     if findings.stock.usable[0]:
-        counted[STOCK] = int(findings.stock.usable[0]), findings.rate_hz
+        active_s = findings.stock.last_s - findings.stock.first_s + 1 / findings.rate_hz
+        whole[STOCK] = _rates(int(findings.stock.usable[0]), active_s, findings.rate_hz)
+    return whole
+
+
+def _rates(samples: int, duration_s: float, rate_hz: float) -> dict[str, Any]:
     return {
-        name: {
-            "samples": samples,
-            "loss_pct": max(100 * (1 - samples / (duration_s * rate_hz)), 0.0) if rate_hz > 0 else None,
-            "effective_rate_hz": samples / duration_s if duration_s else None,
-        }
-        for name, (samples, rate_hz) in counted.items()
+        "samples": samples,
+        "loss_pct": max(100 * (1 - samples / (duration_s * rate_hz)), 0.0) if rate_hz > 0 else None,
+        "effective_rate_hz": samples / duration_s if duration_s else None,
     }
 
 
