@@ -1,6 +1,7 @@
 """The runs of live.py."""
 
 import multiprocessing
+import sys
 import time
 from pathlib import Path
 from typing import Any, List, Sequence
@@ -118,6 +119,8 @@ def _paced_eye(stream: Stream, user_dir: str, eye_id: int, pipe: Any, start_s: f
 def hour(stream: Stream, user_dir: str) -> None:
     """Each frame follows as soon as the one before has been handed over. Delay is that of the loop's turn."""
     stream.save_profile(user_dir)
+    # The loop waits for every result here, because no camera sets its pace.
+    vars(sys.modules[Detection.__module__]).update(PATIENCE_PERIODS=1e4, LONGEST_PATIENCE_S=10.0)
     handed: List[bool] = []
     pupil = Pupil("capture", user_dir, lambda topic, _: topic.endswith("3d") and handed.append(True))
     pupil.world.notify(CHOOSE_US)
@@ -159,9 +162,7 @@ def player(stream: Stream, user_dir: str) -> None:
     detected_s, profile = time.process_time(), ProfileStore(own_folder(user_dir)).load("default")
     gazes = sum(1 for _ in map_stages([(0.0, lambda: CornealMapper(profile))], map(msgpack.unpackb, packed)))
     detect_ms, map_ms = 1000 * np.diff([start_s, detected_s, time.process_time()]) / len(packed)
-    print(
-        f"{len(packed)} frames, {gazes} gaze samples; CPU a frame: detection {detect_ms:.2f} ms, mapping {map_ms:.2f} ms"
-    )
+    print(f"{len(packed)} frames, {gazes} gazes; CPU a frame: detection {detect_ms:.2f} ms, mapping {map_ms:.2f} ms")
 
 
 def in_capture(stream: Stream, port: int) -> None:

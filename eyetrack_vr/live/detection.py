@@ -39,6 +39,7 @@ class Detection:
         self.eye_id, self.problem = eye_id, ""
         self.latest: Optional[Tracked] = None
         self._worker: Optional[Worker[Timed]] = None if synchronous else Worker()
+        self._loader: Optional[Worker[None]] = None if synchronous else Worker()  # so that a new profile costs no frame
         self._pipeline: Optional[EyePipeline] = None
         self._wanted, self._network_choice = False, ("", "")
         self._period_s, self._last_frame_s = 1 / 200, math.nan
@@ -54,7 +55,7 @@ class Detection:
 
     def configure(self, choice: Choice) -> None:
         self._wanted, chore = choice.on, partial(self._configure, choice)
-        self._worker.prepare(chore) if self._worker else chore()
+        self._loader.submit(chore, 0.0) if self._loader else chore()
 
     def on_frame(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> List[Message]:
         """The datums that are ready: this frame's if it is done in time, and any that came late."""
@@ -94,8 +95,9 @@ class Detection:
         }
 
     def stop(self) -> None:
-        if self._worker:
-            self._worker.stop()
+        for worker in (self._worker, self._loader):
+            if worker:
+                worker.stop()
 
     def _configure(self, choice: Choice) -> None:
         on, provider, weights, profile, rig = choice
@@ -103,14 +105,12 @@ class Detection:
             if not on:
                 self._pipeline = None
             elif self._pipeline and self._network_choice == (provider, weights):
-                self._pipeline.use_profile(profile, rig)
+                self._pipeline = self._pipeline.with_profile(profile, rig)
             else:
                 chosen = Provider[provider.upper()]
                 network = Network(Path(weights), provider=chosen) if weights else Network(provider=chosen)
-                self._pipeline, self._network_choice = (
-                    EyePipeline(self.eye_id, network, profile, rig),
-                    (provider, weights),
-                )
+                self._pipeline = EyePipeline(self.eye_id, network, profile, rig)
+                self._network_choice = provider, weights
             self.problem = ""
         except Exception as error:  # whatever it is, the user must not record on the stock detector unawares
             remedy = "Choose other weights." if weights and isinstance(error, InputError) else REINSTALL

@@ -1,5 +1,6 @@
 """One eye's frames to its pupil datums, with a profile or before there is one."""
 
+import copy
 import math
 from typing import List, NamedTuple, Optional
 
@@ -37,9 +38,15 @@ class EyePipeline:
         self._extractor = Extractor(eye_id, network)
         self._key: Optional[str] = ""
         self.rig = network.rig
-        self.use_profile(profile, rig)
+        self._use_profile(profile, rig)
 
-    def use_profile(self, profile: Optional[Profile], rig: Optional[Rig] = None) -> None:
+    def with_profile(self, profile: Optional[Profile], rig: Optional[Rig]) -> "EyePipeline":
+        """Its successor, which can be built on another thread while this one goes on."""
+        successor = copy.copy(self)
+        successor._use_profile(profile, rig)
+        return successor
+
+    def _use_profile(self, profile: Optional[Profile], rig: Optional[Rig]) -> None:
         """`rig` is this headset's, learnt or measured. It serves an eye that the profile does not have."""
         rig = rig if rig and len(rig.leds_mm) == len(self.network.rig.leds_mm) else self.network.rig
         key = model_key(profile, self.eye_id) if profile and self.eye_id in profile.eyes else None

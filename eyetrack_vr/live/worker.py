@@ -13,7 +13,6 @@ class Worker(Generic[Result]):
 
     def __init__(self) -> None:
         self.skipped = 0
-        self._chores: Deque[Callable[[], None]] = deque(maxlen=1)
         self._waiting: Deque[Callable[[], Result]] = deque(maxlen=1)  # a queue would only add age
         self._results: Deque[Result] = deque()
         self._durations_s = deque([0.0], maxlen=3)
@@ -22,11 +21,6 @@ class Worker(Generic[Result]):
         self._wake, self._idle = threading.Lock(), threading.Lock()
         self._wake.acquire()
         threading.Thread(target=self._work, name="eyetrack_vr", daemon=True).start()
-
-    def prepare(self, chore: Callable[[], None]) -> None:
-        """Runs before the next frame, unless a newer chore replaces it."""
-        self._chores.append(chore)
-        _signal(self._wake)
 
     def submit(self, work: Callable[[], Result], patience_s: float) -> List[Result]:
         """The results that are ready, oldest first. It waits for this one only if it can be expected in time."""
@@ -44,9 +38,6 @@ class Worker(Generic[Result]):
 
     def _work(self) -> None:
         while self._wake.acquire() and not self._stopped:
-            chore = _take(self._chores)
-            if chore:
-                chore()
             work = _take(self._waiting)
             if work:
                 start_s = time.perf_counter()

@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import host_double  # noqa: F401
@@ -12,6 +13,7 @@ import pytest
 from host_double.bench import AHEAD_MM, on
 
 from eyetrack_vr.live.detection import Choice, Detection
+from eyetrack_vr.live.eye_pipeline import EyePipeline
 from eyetrack_vr.live.mappers import CornealMapper
 from eyetrack_vr.live.worker import Worker
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
@@ -55,13 +57,33 @@ def test_nothing_runs_without_frames():
     detection = Detection(0, synchronous=False)
     detection.configure(Choice(on=True))
     while not detection.on_frame(np.zeros((192, 192), np.uint8), 0.0, None):
-        threading.Event().wait(0.05)
-    threading.Event().wait(0.5)
+        time.sleep(0.05)
+    time.sleep(0.5)
     ours = set(Path("/proc/self/task").iterdir()) - others
     before = switches()
-    threading.Event().wait(0.3)
+    time.sleep(0.3)
     assert ours and switches() == before and not any("running" in line for line in before)
     detection.stop()
+
+
+def test_frames_are_tracked_while_a_new_profile_loads(monkeypatch):
+    def tracked_frame():
+        for _ in range(3000):
+            if detection.on_frame(np.zeros((192, 192), np.uint8), 0.0, None):
+                return True
+            time.sleep(0.01)
+        return False
+
+    detection, loading, release = Detection(0, synchronous=False), threading.Event(), threading.Event()
+    detection.configure(Choice(on=True))
+    assert detection.running and tracked_frame()
+    monkeypatch.setattr(EyePipeline, "with_profile", lambda self, *_: loading.set() or release.wait() and self)
+    detection.configure(Choice(on=True))
+    try:
+        assert loading.wait(FOREVER_S) and all(tracked_frame() for _ in range(5))
+    finally:
+        release.set()
+        detection.stop()
 
 
 def test_odd_frames_count_as_loss_and_the_next_good_one_is_tracked():
