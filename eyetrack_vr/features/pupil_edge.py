@@ -7,22 +7,22 @@ import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.features.sighting import Sighting
+from eyetrack_vr.features.sighting import OUTLINE, OUTLINE_POINTS, Sighting
 
-RAYS, SAMPLES = 64, 13
+RAYS, SAMPLES = OUTLINE_POINTS, 13
 BAND_PX, MIN_BAND_RAW_PX = 2.0, 2.6  # half the length of a ray, in the network's pixels and at least
 MIN_RAYS = 10
+FITTING_STEPS, CLEAN_EDGE_PX = 3, 0.15
 MAX_PASSES, SETTLED_SHARE = 3, 0.5
 LID_LOGIT = 0.8
 
-_ANGLES = np.arange(RAYS) * (2 * np.pi / RAYS)
-_COS, _SIN = np.cos(_ANGLES), np.sin(_ANGLES)
+_, _COS, _SIN = OUTLINE.astype(float)
 _ALONG = np.linspace(-1, 1, SAMPLES)[:, None]
 # x and y of every sample are linear in the ellipse, so one product with this gives them all.
 _GRID = np.array([term + 0 * _ALONG for term in (1 + 0 * _COS, _COS, _SIN, _ALONG * _COS, _ALONG * _SIN)], np.float32)
 _GRID = _GRID.reshape(5, -1)
 # How far the outline moves along each ray for a change of centre and shape.
-_MOTIONS = np.array([_COS, _SIN, np.ones(RAYS), np.cos(2 * _ANGLES), np.sin(2 * _ANGLES)])
+_MOTIONS = np.array([_COS, _SIN, np.ones(RAYS), _COS**2 - _SIN**2, 2 * _COS * _SIN])
 _MASS_AND_MOMENT = np.array([np.ones(SAMPLES - 2), _ALONG[1:-1, 0]], np.float32)
 _BEFORE, _AFTER = np.roll(np.arange(RAYS), 1), np.roll(np.arange(RAYS), -1)
 _ACROSS_RAYS = (np.eye(RAYS) + np.eye(RAYS)[_BEFORE] + np.eye(RAYS)[_AFTER]).astype(np.float32) / 3
@@ -59,8 +59,7 @@ def _one_pass(sighting: Sighting, pixels: Array, ellipse: Shape, reach_px: float
     levels = levels @ _ACROSS_RAYS
     slopes = _SLOPE @ levels
     steepest = slopes.max(axis=0)
-    middle = SAMPLES // 2
-    clear = sighting.between_lids(x_px[middle : middle + 1], y_px[middle : middle + 1])[0] > LID_LOGIT
+    clear = sighting.outline_between_lids > LID_LOGIT
     count = np.count_nonzero(clear)
     if count < MIN_RAYS:
         return ellipse
@@ -92,13 +91,15 @@ def _fit(shifts_px: Array, clear: Array, radius_px: float, sighting: Sighting) -
     rays_per_pixel = max(RAYS / (2 * np.pi * radius_px), 1.0)  # rays closer than a pixel repeat each other
     prior = _IDENTITY * (2 * rays_per_pixel / sighting.error_px**2)
     weights, variance_px2 = clear / (1 + (shifts_px / sighting.zoom) ** 2), (0.2 * sighting.zoom) ** 2
-    for last in (False, False, True):
+    for step in range(FITTING_STEPS):
         weighted = _MOTIONS * weights
         change_px: Array = cv2.solve(weighted @ _MOTIONS.T + prior * variance_px2, weighted @ shifts_px[:, None])[1][
             :, 0
         ]
-        if not last:
-            squares_px2 = (shifts_px - change_px @ _MOTIONS) ** 2
-            variance_px2 = 1.5 * float(squares_px2 @ weights / weights.sum()) + 1e-3
-            weights = clear / (1 + squares_px2 / (5 * variance_px2)) ** 2
+        # A clean edge has no outliers left to weigh down.
+        if step == FITTING_STEPS - 1 or (step and variance_px2 < CLEAN_EDGE_PX**2):
+            break
+        squares_px2 = (shifts_px - change_px @ _MOTIONS) ** 2
+        variance_px2 = 1.5 * float(squares_px2 @ weights / weights.sum()) + 1e-3
+        weights = clear / (1 + squares_px2 / (5 * variance_px2)) ** 2
     return change_px

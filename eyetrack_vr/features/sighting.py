@@ -10,13 +10,17 @@ from eyetrack_vr.arrays import Array
 from eyetrack_vr.features.maps import CROP_IRIS_PX, CROP_PX, TYPICAL_PUPIL_RADIUS_PX, Map
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.optics.camera import upright_signs
+from eyetrack_vr.optics.forward import unit_circle
 
 NEIGHBOUR_Y, NEIGHBOUR_X = np.mgrid[-1:2, -1:2].reshape(2, 9)
 NEIGHBOUR_MOMENTS = np.array([np.ones(9), NEIGHBOUR_X, NEIGHBOUR_Y], np.float32).T
-LEAST_CONTRAST = 1.5  # standard deviation of grey levels
+CONTRAST_RAMP = (1.5, 3.0)  # standard deviation of grey levels
 MAX_STRETCH = 0.55
 HALF_CONFIDENCE_ERROR_PX = 1.7  # in the network's pixels
-VISIBLE_RAMP = (0.35, 0.72)  # shares of the pupil at which confidence leaves 0 and reaches 1
+# Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
+AREA_RAMP, OUTLINE_RAMP = (0.35, 0.72), (0.44, 0.64)
+OUTLINE_POINTS = 64
+OUTLINE = np.roll(unit_circle(OUTLINE_POINTS) + [0, 0, 1], 1, axis=1).T.astype(np.float32)  # 1, cosine and sine
 
 
 class Window(NamedTuple):
@@ -65,7 +69,7 @@ class Sighting:
         peaks = self._odds.argmax(axis=1)
         (pupil_chance, _, _), *self.glints = self._around(np.arange(len(peaks)), peaks)
         # The network's input is standardised, so in a black or white frame it would make eyes of the noise.
-        pupil_chance *= _clamp(float(cv2.meanStdDev(small)[1][0, 0]) / LEAST_CONTRAST - 1, 0.0, 1.0)
+        pupil_chance *= _ramp(cv2.meanStdDev(small)[1][0, 0], CONTRAST_RAMP)
 
         row, column = divmod(int(peaks[0]), columns)
         cell = self._maps[: Map.OPENING, row, column].tolist()
@@ -79,19 +83,26 @@ class Sighting:
         self.swapped_logit: float = cell[Map.SWAPPED]
         error_px = math.exp(_clamp(cell[Map.LOG_ERROR], -4.0, 4.0))
         self.error_px, self.pupil_chance = error_px * self.zoom, pupil_chance
-        shown = _clamp((cell[Map.VISIBLE] - VISIBLE_RAMP[0]) / (VISIBLE_RAMP[1] - VISIBLE_RAMP[0]), 0.0, 1.0)
+        self.outline_between_lids = self._outline_between_lids()
+        shown = min(
+            _ramp(cell[Map.VISIBLE], AREA_RAMP),
+            _ramp(np.count_nonzero(self.outline_between_lids > 0) / OUTLINE_POINTS, OUTLINE_RAMP),
+        )
         self.confidence = min(pupil_chance, 1.0) * shown / (1 + (error_px / HALF_CONFIDENCE_ERROR_PX) ** 3)
 
     def next_window(self, iris_px: float, frame_shape: Tuple[int, ...]) -> Window:
         x_px = _clamp(self.window.left_px + self.x_px, 0, frame_shape[1] - 1)
         return window_around(x_px, _clamp(self.window.top_px + self.y_px, 0, frame_shape[0] - 1), iris_px)
 
-    def between_lids(self, x_px: Array, y_px: Array) -> Array:
-        """Logits, for float32 rows of points."""
-        columns, rows = (x_px - self._origin_px[0]) / self._step_px[0], (y_px - self._origin_px[1]) / self._step_px[1]
+    def _outline_between_lids(self) -> Array:
+        """A logit for each point of OUTLINE."""
+        (xx, xy, yy), (step_x, step_y) = self.shape_px, self._step_px
+        to_columns = [(self.x_px - self._origin_px[0]) / step_x, xx / step_x, xy / step_x]
+        to_rows = [(self.y_px - self._origin_px[1]) / step_y, xy / step_y, yy / step_y]
+        columns, rows = (np.array([to_columns, to_rows], np.float32) @ OUTLINE)[:, None]
         logits: Array = cv2.remap(
             self._maps[Map.OPENING], columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
+        )[0]
         return logits
 
     def glint_near(self, led: int, x_px: float, y_px: float) -> Tuple[float, float, float]:
@@ -121,6 +132,10 @@ def _shrink(image: Array, size_px: Tuple[int, int]) -> Array:
     if image.shape[1] < 1.3 * size_px[0]:
         return cv2.resize(image, size_px)
     return cv2.resize(cv2.resize(image, (2 * size_px[0], 2 * size_px[1])), size_px, interpolation=cv2.INTER_AREA)
+
+
+def _ramp(value: float, ends: Tuple[float, float]) -> float:
+    return _clamp(float(value - ends[0]) / (ends[1] - ends[0]), 0.0, 1.0)
 
 
 def _clamp(value: float, low: float, high: float) -> float:
