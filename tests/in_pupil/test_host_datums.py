@@ -1,5 +1,6 @@
 """What the plugins publish, and what their windows say."""
 
+import gc
 import math
 import sys
 from types import MappingProxyType
@@ -152,6 +153,19 @@ def test_tracking_goes_on_when_the_clock_steps(calibrated, step_s):
     calibrated.clock_step_s = step_s
     gazes = on(calibrated.wear(0.5), "gaze")
     assert len(gazes) >= 9 and gazes[-1]["topic"] == "gaze.3d.01." and calibrated.error_deg() < 0.3
+
+
+def test_a_long_run_holds_on_to_nothing(calibrated):
+    def blocks_after(seconds):
+        for _ in range(seconds // 5):
+            for calibrated.spoil, eye_ids in ((SPOILERS[0], (0, 1)), (SPOILERS[0], (1,)), (shut, (0, 1))):
+                calibrated.wear(0.5 if calibrated.spoil is shut else 2.25, eye_ids=eye_ids)
+        calibrated.published.clear()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    filled = blocks_after(45)  # by then the trace is full
+    assert blocks_after(60) - filled < 600  # half a block for each pair of frames
 
 
 def test_gaze_times_strictly_increase_with_cameras_out_of_step(calibrated):
