@@ -28,6 +28,7 @@ CAMERAS = ("cam2_192", "cam3_400", "cam1_640")
 RATE_HZ, FRAMES_PER_LOOK, FRAMES_PER_BLINK, LOOKS_PER_BLINK = 200.0, 40, 24, 9
 THESIS_FRAMES, WEARER_SEEDS = 5, (11, 12)
 OURS, STOCK, THESIS = "eyetrack_vr, pixels to gaze datum, ms", "Detector2D and pye3d, ms", "thesis networks, ms"
+RESTLESS = "  with the network on every frame, ms"
 
 Frame = Tuple[int, float, Array]
 Consumer = Callable[[int, float, Array], Any]
@@ -41,6 +42,7 @@ def measure_speed(network: Network, thesis: Optional[ThesisExtractor]) -> Dict[s
         column = {row: float(np.mean([run[row] for run in runs])) for row in runs[0]}
         if STOCK in column:
             column["eyetrack_vr as a share of Pupil's"] = column[OURS] / column[STOCK]
+            column["  the same, network on every frame"] = column[RESTLESS] / column[STOCK]
         if THESIS in column:
             column["times faster than the thesis's"] = column[THESIS] / column[OURS]
         table["{}×{}".format(*PUPIL_CAMERAS[name].size_px)] = column
@@ -53,15 +55,20 @@ def _measure(seed: int, camera: Camera, network: Network, thesis: Optional[Thesi
     profile = calibrate(
         references, [extractors[eye_id].extract(gray, t) for eye_id, t, gray in frames[::3]], aspect=1.0
     )
-    mapper, datums = GazeMapper(profile), {eye_id: PupilDatums(model) for eye_id, model in profile.eyes.items()}
 
-    def ours(eye_id: int, timestamp_s: float, gray: Array) -> Any:
-        features = extractors[eye_id].extract(gray, timestamp_s)
-        state = mapper.trackers[eye_id].update(features)
-        pupils = datums[eye_id](features, state)
-        return [corneal_gaze_datum(gaze, profile.name, pupils[1:]) for gaze in mapper.combine(state)]
+    def ours(**options: int) -> Consumer:
+        extractors = [Extractor(eye_id, network, **options) for eye_id in (0, 1)]
+        mapper, datums = GazeMapper(profile), {eye_id: PupilDatums(model) for eye_id, model in profile.eyes.items()}
 
-    consumers: Dict[str, Consumer] = {OURS: ours}
+        def track(eye_id: int, timestamp_s: float, gray: Array) -> Any:
+            features = extractors[eye_id].extract(gray, timestamp_s)
+            state = mapper.trackers[eye_id].update(features)
+            pupils = datums[eye_id](features, state)
+            return [corneal_gaze_datum(gaze, profile.name, pupils[1:]) for gaze in mapper.combine(state)]
+
+        return track
+
+    consumers = {OURS: ours(), RESTLESS: ours(network_every=1)}
     if stock.available():
         pipelines = [stock.pipeline(float(camera.focal_px), camera.size_px) for _ in (0, 1)]
         consumers[STOCK] = lambda eye_id, timestamp_s, gray: pipelines[eye_id](gray, timestamp_s)
@@ -71,9 +78,8 @@ def _measure(seed: int, camera: Camera, network: Network, thesis: Optional[Thesi
     column = dict(zip(consumers, times_ms.tolist()))
     if thesis:
         column[THESIS] = _mean_ms(lambda eye_id, _, gray: thesis.extract(gray, eye_id), frames[:THESIS_FRAMES])
-    column["eyetrack_vr in a blink, ms"] = _mean_ms(ours, shut)
-    extractors[:] = [Extractor(eye_id, network) for eye_id in (0, 1)]
-    column["eyetrack_vr with no eye yet, ms"] = _mean_ms(ours, shut)
+    column["eyetrack_vr in a blink, ms"] = _mean_ms(consumers[OURS], shut)
+    column["eyetrack_vr with no eye yet, ms"] = _mean_ms(ours(), shut)
     return column
 
 

@@ -25,12 +25,15 @@ TILE_CORNERS = ((0.5, 0.5), (0, 0), (1, 1), (0, 1), (1, 0))
 WORTH_A_LOOK, WORTH_REPORTING = 0.1, 0.3  # chances that there is a pupil
 OFF_CENTRE_PX, OFF_SCALE = 11.0, 0.17  # in the network's pixels, and as a logarithm
 SWAPPED_LOGIT = 1.0
+CLEAR = 0.85  # confidence
 
 
 class Extractor:
     """Not for use from two threads at once. Several extractors may share a network."""
 
-    def __init__(self, eye_id: int, network: Optional[Network] = None) -> None:
+    def __init__(self, eye_id: int, network: Optional[Network] = None, *, network_every: int = 8) -> None:
+        """The network runs whenever the image changes, and else on every `network_every`th frame."""
+        self._network_every = network_every
         self.eye_id, self.network = eye_id, network or Network()
         self._constellation = Constellation(self.network.rig)
         self._signs = upright_signs(eye_id)
@@ -49,7 +52,8 @@ class Extractor:
         self._shape, self._next_tile = shape, 0
         self._window: Optional[Window] = None
         self._iris_px = self._swapped_logit = 0.0
-        self._frames_seen = 0
+        self._last: Optional[Sighting] = None
+        self._frames_seen = self._age = 0
         self._constellation.forget()
 
     def _extract(self, gray: Array, timestamp_s: float, tiles: int) -> EyeFeatures:
@@ -81,6 +85,14 @@ class Extractor:
         return EyeFeatures(self.eye_id, timestamp_s, size_px, pupil, glints_px, confidence, sighting.openness, swapped)
 
     def _find(self, gray: Array, tiles: int) -> Optional[Sighting]:
+        """In a fixation the network would say the same again. Pupil and glints are still measured on every frame."""
+        self._age += 1
+        last = self._last
+        if not (last and self._age < self._network_every and last.confidence > CLEAR and last.carry_over_to(gray)):
+            self._last, self._age = self._look(gray, tiles), 0
+        return self._last
+
+    def _look(self, gray: Array, tiles: int) -> Optional[Sighting]:
         best = self._home_in(gray, self._window) if self._window else None
         searches = self._search_windows(tiles)
         while best is None or best.confidence < USABLE_CONFIDENCE:

@@ -15,6 +15,7 @@ from eyetrack_vr.optics.forward import unit_circle
 NEIGHBOUR_Y, NEIGHBOUR_X = np.mgrid[-1:2, -1:2].reshape(2, 9)
 NEIGHBOUR_MOMENTS = np.array([np.ones(9), NEIGHBOUR_X, NEIGHBOUR_Y], np.float32).T
 CONTRAST_RAMP = (1.5, 3.0)  # standard deviation of grey levels
+UNCHANGED_PER_CONTRAST = 0.3  # what an edge does to a cell when it moves by about half of the network's pixel
 MAX_STRETCH = 0.55
 HALF_CONFIDENCE_ERROR_PX = 1.7  # in the network's pixels
 # Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
@@ -55,6 +56,8 @@ class Sighting:
         self.window, self.pixels = window, window.cut(gray)
         sign_x, sign_y = upright_signs(eye_id)
         small = _shrink(self.pixels, window.input_size_px)
+        self._contrast = float(cv2.meanStdDev(small)[1][0, 0])
+        self._small = small
         self._maps = network.maps(small[::sign_y, ::sign_x].astype(np.float32))
         _, rows, columns = self._maps.shape
         self.zoom = window.width_px / window.input_size_px[0]  # raw pixels in one of the network's
@@ -69,7 +72,7 @@ class Sighting:
         peaks = self._odds.argmax(axis=1)
         (pupil_chance, _, _), *self.glints = self._around(np.arange(len(peaks)), peaks)
         # The network's input is standardised, so in a black or white frame it would make eyes of the noise.
-        pupil_chance *= _ramp(cv2.meanStdDev(small)[1][0, 0], CONTRAST_RAMP)
+        pupil_chance *= _ramp(self._contrast, CONTRAST_RAMP)
 
         row, column = divmod(int(peaks[0]), columns)
         cell = self._maps[: Map.OPENING, row, column].tolist()
@@ -89,6 +92,16 @@ class Sighting:
             _ramp(np.count_nonzero(self.outline_between_lids > 0) / OUTLINE_POINTS, OUTLINE_RAMP),
         )
         self.confidence = min(pupil_chance, 1.0) * shown / (1 + (error_px / HALF_CONFIDENCE_ERROR_PX) ** 3)
+
+    def carry_over_to(self, gray: Array) -> bool:
+        """Takes the pixels of a later frame, if no cell of the network's input has changed enough to matter."""
+        pixels = self.window.cut(gray)
+        small, cells = _shrink(pixels, self.window.input_size_px), self._maps.shape[:0:-1]
+        change = cv2.resize(cv2.subtract(small, self._small, dtype=cv2.CV_32F), cells, interpolation=cv2.INTER_AREA)
+        if cv2.norm(change, cv2.NORM_INF) > UNCHANGED_PER_CONTRAST * self._contrast:
+            return False
+        self.pixels = pixels
+        return True
 
     def next_window(self, iris_px: float, frame_shape: Tuple[int, ...]) -> Window:
         x_px = _clamp(self.window.left_px + self.x_px, 0, frame_shape[1] - 1)

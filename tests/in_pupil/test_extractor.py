@@ -138,3 +138,14 @@ def test_missing_or_damaged_weights_are_named(tmp_path):
     (tmp_path / "model.onnx").write_bytes(EXTRACTOR_ONNX.read_bytes()[:5000])
     with pytest.raises(InputError, match="cannot load"):
         Network(tmp_path / "model.onnx")
+
+
+def test_resting_the_network_in_a_drifting_fixation_changes_no_measurement(monkeypatch):
+    filming, calls = camera_of(0, PUPIL_CAMERAS["cam2_192"]), []
+    frames = [filming.frame(Moment(np.array([1.0 * n + 100 * (n > 20), 100.0, 1000.0]))) for n in range(30)]
+    always = list(map(Extractor(0, NETWORK, network_every=1).extract, frames))
+    monkeypatch.setattr(NETWORK, "maps", lambda image: calls.append(1) or Network.maps(NETWORK, image))
+    resting = list(map(Extractor(0, NETWORK).extract, frames))
+    assert len(calls) < 15
+    np.testing.assert_allclose([f.pupil[:2] for f in resting], [f.pupil[:2] for f in always], atol=0.1)
+    np.testing.assert_allclose([f.glints_px for f in resting], [f.glints_px for f in always], atol=0.1)
