@@ -51,10 +51,14 @@ def _row(cells: dict[str, str], leds: int) -> Row:
     if not (cells.get("file") or cells.get("eye_id")):
         raise ValueError("file is empty")
     points = ["pupil", *(f"glint{led}" for led in range(leds))]
+    points_px = np.array([[number(f"{point}_x"), number(f"{point}_y")] for point in points])
+    for point, known in zip(points, np.isfinite(points_px)):
+        if known[0] != known[1]:
+            raise ValueError(f"{point} has only one of its x and y")
     return Row(
         file=cells.get("file") or f"eye{cells['eye_id']}.mp4",
         frame=int(np.nan_to_num(number("frame"))),
-        points_px=np.array([[number(f"{point}_x"), number(f"{point}_y")] for point in points]),
+        points_px=points_px,
         pupil_visible=number("pupil_visible"),
         subject=cells.get("subject", ""),
     )
