@@ -79,7 +79,9 @@ def pace(stream: Stream, user_dir: str) -> None:
     def send(message: Message) -> None:
         nonlocal gaze_count
         packed = msgpack.packb(message)
-        gaze_count += message["topic"].startswith("gaze") and message["timestamp"] > start_s + WARM_UP_S
+        gaze_count += (
+            message["topic"].startswith("gaze") and 0 <= message["timestamp"] - start_s - WARM_UP_S < stream.seconds
+        )
         if message["topic"] == "notify.eyetrack_vr.eye.configure":
             for near_end, _ in pipes:
                 near_end.send_bytes(packed)

@@ -20,7 +20,7 @@ from eyetrack_vr.protocol.subjects import EYE_STATUS
 
 logger = logging.getLogger(__name__)
 
-PATIENCE_PERIODS, LONGEST_PATIENCE_S = 0.5, 0.01
+PATIENCE_PERIODS, LONGEST_PATIENCE_S = 0.7, 0.01
 FRAMES_PER_ADVICE = 15
 REINSTALL = "Install eyetrack_vr again. On Windows, also install Microsoft's Visual C++ Redistributable (x64)."
 Timed = Tuple[Optional[Tracked], float]  # with the moment at which its frame arrived
