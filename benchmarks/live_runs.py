@@ -179,7 +179,8 @@ def in_capture(stream: Stream, port: int) -> None:
         with streaming(client, frame, focal_px=float(stream.camera.focal_px), rate_hz=stream.rate_hz):
             client.notify(CHOOSE_US)
             for name, gazer in (("stock", "GazerHMD3D"), ("eyetrack_vr", "CornealGazer")):
-                client.notify({"subject": "eyetrack_vr.set", "gazer": gazer})
+                # No profile: one from another camera would spare us the pose. Neither detector has a gazer.
+                client.notify({"subject": "eyetrack_vr.set", "gazer": gazer, "profile": "benchmark"})
                 time.sleep(2 * WARM_UP_S)
                 delays_s, start_s = [], client.now_s()
                 with client.subscription("pupil.0.3d", "pupil.1.3d") as subscriber:
