@@ -82,9 +82,8 @@ class EyeFit:
         if not (error_deg < FAILED_DEG and strangeness < MOST_ANATOMY_SDS):
             raise CalibrationError(Failure.POOR_FIT, f"no real eye fits them; the error is {error_deg:.1f}°")
         jitter_px = [np.nanmedian(self._fixations.jitter_px[part]) for part in (SHAPE, CENTRE, GLINTS)]
-        noise = Noise(
-            *np.linalg.norm([np.nan_to_num(jitter_px), fit.sd[: GLINT_ROWS + 1], LEAST_NOISE], axis=0).tolist()
-        )
+        parts_px = np.array([np.nan_to_num(jitter_px), fit.sd[: GLINT_ROWS + 1], LEAST_NOISE])
+        noise = Noise(*np.linalg.norm(parts_px, axis=0).tolist())
         return EyeResult(fit.model()._replace(noise=noise, error_deg=error_deg), misses_deg, kept)
 
     def _estimate(self, index: int) -> Tuple[float, float]:

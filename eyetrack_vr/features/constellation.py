@@ -15,7 +15,7 @@ Glints = Dict[int, complex]  # by LED, in upright pixels; as complex numbers, on
 
 # Shares of the ring's radius by which a true glint may miss the pattern: of the rig file, and once it is learnt.
 NOMINAL_TOLERANCE, LEARNT_TOLERANCE = 0.3, 0.085
-LEARNING_FRAMES, LEAST_STEP = 15, 0.004
+LEARNING_FRAMES, LEAST_STEP = 8, 0.004
 
 
 class Placement(NamedTuple):

@@ -11,7 +11,7 @@ BEYOND_DOUBT = 0.95
 SURE, ALONE_SURE, POSSIBLE = 0.4, 0.8, 0.2  # chances: with others, with too few to check, and where the others point
 RING_PER_IRIS = (0.09, 0.42)
 MAX_TURN_RAD = 0.6
-MERGED_SPREAD, FAINT_RISE = 1.35, 0.2  # against the frame's other glints
+MERGED_SPREAD, FAINT_RISE = 1.2, 0.2  # against the frame's other glints
 SEARCH_PX = 1.7  # around the network's guess, in its pixels
 PERIPHERY_PER_IRIS = 0.27  # from the pupil's centre; only beyond this can a reflection have left the cornea
 
