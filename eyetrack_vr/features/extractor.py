@@ -3,6 +3,7 @@
 import math
 from typing import Iterator, Optional, Tuple
 
+import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
@@ -25,6 +26,7 @@ TILE_CORNERS = ((0.5, 0.5), (0, 0), (1, 1), (0, 1), (1, 0))
 WORTH_A_LOOK, WORTH_REPORTING = 0.1, 0.3  # chances that there is a pupil
 OFF_CENTRE_PX, OFF_SCALE = 11.0, 0.17  # in the network's pixels, and as a logarithm
 SWAPPED_LOGIT = 1.0
+MOST_NOISE_SHARE = 0.6  # of a frame's variance
 CLEAR = 0.85  # confidence
 
 
@@ -80,16 +82,15 @@ class Extractor:
             for led, glint in GlintFinder(sighting, self._constellation, self._signs).find().items():
                 glints_px[led] = glint.real, glint.imag
         pupil = ellipse_from_shape(left_px + x_px, top_px + y_px, xx, xy, yy)
-        inside = 0 <= pupil.x_px < size_px[0] and 0 <= pupil.y_px < size_px[1]
-        confidence = sighting.confidence if inside else 0.0
-        return EyeFeatures(self.eye_id, timestamp_s, size_px, pupil, glints_px, confidence, sighting.openness, swapped)
+        confidence, openness = sighting.confidence, sighting.openness
+        return EyeFeatures(self.eye_id, timestamp_s, size_px, pupil, glints_px, confidence, openness, swapped)
 
     def _find(self, gray: Array, tiles: int) -> Optional[Sighting]:
         """In a fixation the network would say the same again. Pupil and glints are still measured on every frame."""
         self._age += 1
         last = self._last
         if not (last and self._age < self._network_every and last.confidence > CLEAR and last.carry_over_to(gray)):
-            self._last, self._age = self._look(gray, tiles), 0
+            self._last, self._age = None if _only_noise(gray) else self._look(gray, tiles), 0
         return self._last
 
     def _look(self, gray: Array, tiles: int) -> Optional[Sighting]:
@@ -135,3 +136,10 @@ class Extractor:
                 self._next_tile += 1
                 left_px, top_px = round(across * (width_px - tile_width_px)), round(down * (height_px - tile_height_px))
                 yield Window(left_px, top_px, tile_width_px, tile_height_px, (columns, rows))
+
+
+def _only_noise(gray: Array) -> bool:
+    """Neighbouring pixels of a picture are alike; those of a camera that sees nothing are not."""
+    rows = gray[:: len(gray) // 16]
+    noise_variance = cv2.norm(rows[:, 1:], rows[:, :-1], cv2.NORM_L2SQR) / (2 * rows.size)
+    return bool(noise_variance >= MOST_NOISE_SHARE * cv2.meanStdDev(rows)[1][0, 0] ** 2)

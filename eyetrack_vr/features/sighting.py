@@ -19,7 +19,7 @@ UNCHANGED_PER_CONTRAST = 0.3  # what an edge does to a cell when it moves by abo
 MAX_STRETCH = 0.55
 HALF_CONFIDENCE_ERROR_PX = 1.7  # in the network's pixels
 # Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
-AREA_RAMP, OUTLINE_RAMP = (0.35, 0.72), (0.44, 0.64)
+AREA_RAMP, OUTLINE_RAMP, IN_FRAME_RAMP = (0.35, 0.72), (0.44, 0.64), (0.7, 0.9)
 OUTLINE_POINTS = 64
 OUTLINE = np.roll(unit_circle(OUTLINE_POINTS) + [0, 0, 1], 1, axis=1).T.astype(np.float32)  # 1, cosine and sine
 
@@ -90,6 +90,7 @@ class Sighting:
         shown = min(
             _ramp(cell[Map.VISIBLE], AREA_RAMP),
             _ramp(np.count_nonzero(self.outline_between_lids > 0) / OUTLINE_POINTS, OUTLINE_RAMP),
+            _ramp(self._outline_in_frame(gray.shape), IN_FRAME_RAMP),
         )
         self.confidence = min(pupil_chance, 1.0) * shown / (1 + (error_px / HALF_CONFIDENCE_ERROR_PX) ** 3)
 
@@ -117,6 +118,14 @@ class Sighting:
             self._maps[Map.OPENING], columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )[0]
         return logits
+
+    def _outline_in_frame(self, frame_shape: Tuple[int, ...]) -> float:
+        """Its share. Past the frame's edge the network sees smeared pixels, and takes them for more pupil."""
+        (xx, xy, yy), x_px, y_px = self.shape_px, self.window.left_px + self.x_px, self.window.top_px + self.y_px
+        if min(x_px, y_px, frame_shape[1] - x_px, frame_shape[0] - y_px) > xx + yy:
+            return 1.0
+        outline_px = OUTLINE.T @ np.array([[x_px, y_px], [xx, xy], [xy, yy]])
+        return float(((outline_px >= 0) & (outline_px < frame_shape[::-1])).all(axis=1).mean())
 
     def glint_near(self, led: int, x_px: float, y_px: float) -> Tuple[float, float, float]:
         """Chance and position of an LED's glint, if it has to be within about a cell of the given point."""

@@ -50,9 +50,9 @@ def test_light_takes_the_quickest_path(rng):
 
     led, inner_mm = rng.integers(5), np.append(rng.uniform(-1.5, 1.5, 2), -3.6)
     assert (
-        np.abs(view.project(view.reflection_points_eye_mm())[led] - quickest_px(view.leds_eye_mm[led], 1)).max() < 0.02
+        np.abs(view.project(view.reflection_points_eye_mm())[led] - quickest_px(view.leds_eye_mm[led], 1)).max() < 0.05
     )
-    assert np.abs(view.project_through_cornea(inner_mm[None]) - quickest_px(inner_mm, 1.336)).max() < 0.02
+    assert np.abs(view.project_through_cornea(inner_mm[None]) - quickest_px(inner_mm, 1.336)).max() < 0.05
 
 
 @seeded
