@@ -26,6 +26,7 @@ from eyetrack_vr.simulation.wearer import Moment, random_wearer
 
 CAMERAS = ("cam2_192", "cam3_400", "cam1_640")
 RATE_HZ, FRAMES_PER_LOOK, FRAMES_PER_BLINK, LOOKS_PER_BLINK = 200.0, 40, 24, 9
+WARM_UP_STRETCH = 3.0
 THESIS_FRAMES, WEARER_SEEDS = 5, (11, 12)
 OURS, STOCK, THESIS = "eyetrack_vr, pixels to gaze datum, ms", "Detector2D and pye3d, ms", "thesis networks, ms"
 RESTLESS = "  with the network on every frame, ms"
@@ -72,6 +73,9 @@ def _measure(seed: int, camera: Camera, network: Network, thesis: Optional[Thesi
     if stock.available():
         pipelines = [stock.pipeline(float(camera.focal_px), camera.size_px) for _ in (0, 1)]
         consumers[STOCK] = lambda eye_id, timestamp_s, gray: pipelines[eye_id](gray, timestamp_s)
+        # pye3d refits its model on every frame of its first five seconds, which would flatter us.
+        for eye_id, timestamp_s, gray in frames[::5]:
+            pipelines[eye_id](gray, WARM_UP_STRETCH * (timestamp_s - frames[-1][1]) - 1 / RATE_HZ)
     # Taking turns in short bursts gives both the same machine and leaves each its own caches.
     bursts = [frames[start : start + 100] for start in range(0, len(frames), 100)]
     times_ms = np.mean([[_mean_ms(consumer, burst) for consumer in consumers.values()] for burst in bursts], axis=0)
