@@ -55,8 +55,8 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Array], None]
         stream = container.add_stream("libx264", rate, options={"preset": "ultrafast"})
 
         def write(picture: Array) -> None:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])
+            if not stream.cctx.is_open:
+                stream.cctx.height, stream.cctx.width = (side + side % 2 for side in picture.shape[:2])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
 
         yield write

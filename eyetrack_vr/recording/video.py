@@ -30,10 +30,10 @@ def open_video(path: Path) -> Any:
     # An MP4 that was cut short has lost its index, but JPEG frames can be found without one.
     for forced_format in (None, "mjpeg") if jpegs_first else (None,):
         try:
-            container = av.open(str(path.absolute()), format=forced_format, options=options, metadata_errors="ignore")
+            container = av.open(str(path.absolute()), format=forced_format, options=options)
         except av.FFmpegError:
             continue
-        if container.streams.video and container.streams.video[0].codec_context is not None:
+        if container.streams.video and container.streams.video[0].cctx is not None:
             return container
         container.close()
     raise InputError(f"{path} is not a readable video: it is empty, cut short or of another format")
@@ -48,8 +48,8 @@ def gray_frames(path: Path) -> Iterator[tuple[int, Array]]:
     """Each frame's luma with its index. A frame that cannot be decoded is left out, and the rest keep their indices."""
     with open_video(path) as container:
         stream = container.streams.video[0]
-        stream.thread_count = 1
-        decode = _decode_jpegs if stream.codec_context.name == "mjpeg" else _decode_stream
+        stream.cctx.thread_count = 1
+        decode = _decode_jpegs if stream.cctx.name == "mjpeg" else _decode_stream
         found = False
         for indexed in decode(_packets(container, stream)):
             found = True

@@ -104,10 +104,10 @@ def write_video(
     with av.open(str(path.absolute()), "w") as container:
         stream = container.add_stream(encoder, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt, stream.codec_context.time_base, stream.thread_count = "yuvj420p", TIME_BASE, 1
+        stream.cctx.pix_fmt, stream.cctx.time_base, stream.cctx.thread_count = "yuvj420p", TIME_BASE, 1
         for index, (gray, time_s) in enumerate(zip(frames, times_s)):
             if not index:
-                stream.height, stream.width = gray.shape
+                stream.cctx.height, stream.cctx.width = gray.shape
             planes = np.vstack([gray, np.full((len(gray) // 2, gray.shape[1]), 128, np.uint8)])
             frame = av.VideoFrame.from_ndarray(planes, format="yuvj420p")
             frame.pts, frame.time_base = round((time_s - times_s[0]) / TIME_BASE), TIME_BASE

@@ -58,6 +58,14 @@ def test_split_videos_give_every_frame_in_order_and_a_gap_is_loss(copy, run, cod
     assert report_of(folder)["whole_recording"]["combined"]["loss_pct"] == pytest.approx(50, abs=1.5)
 
 
+def test_a_video_whose_tags_are_not_utf8_gives_every_frame(tmp_path):
+    video = tmp_path / "eye0.mp4"
+    write_video(video, np.zeros((3, 32, 32), np.uint8), np.arange(3) / 30)
+    assert b"VideoHandler" in video.read_bytes()
+    video.write_bytes(video.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("cp1252")))
+    assert [index for index, _ in gray_frames(video)] == [0, 1, 2]
+
+
 def test_with_only_the_left_eye_only_its_columns_are_filled(copy, run):
     for path in copy.glob("eye0*"):
         path.unlink()
