@@ -101,6 +101,8 @@ def read_dataset(path: Path) -> list[User]:
         tables = _read_tables(path)
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         raise InputError(f"{path} is not a whole zip or tar archive.") from error
+    if not tables and (archive := next(filter(Path.is_file, path.glob("3D_gaze_dataset*")), None)):
+        return read_dataset(archive)
     if not tables:
         raise InputError(f"{path} holds no depth_user_N/training/PLANE/TARGET/ folders of the 3D gaze data set.")
     users: dict[int, User] = {}

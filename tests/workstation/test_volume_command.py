@@ -79,6 +79,12 @@ def test_archives_and_windows_line_ends_read_like_the_folder(made_up, copy, tmp_
     np.testing.assert_equal(found.training + found.testing, expected.training + expected.testing)
 
 
+def test_a_folder_that_holds_only_the_archive_reads_like_the_archive(made_up, tmp_path):
+    shutil.make_archive(tmp_path / "3D_gaze_dataset", "xztar", made_up)
+    (tmp_path / "LICENSE.txt").write_text("MIT")
+    np.testing.assert_equal(read_dataset(tmp_path)[0].testing, read_dataset(made_up)[0].testing)
+
+
 @pytest.mark.parametrize(
     "content, cause",
     [
