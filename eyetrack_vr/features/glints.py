@@ -102,7 +102,7 @@ class GlintFinder:
         whole = {led: self._upright(spot.centre_px) for led, spot in self._spots.items() if spot.spread_px < widest_px}
         glints = {}
         for led, spot in self._spots.items():
-            if self._chances[led] < BEYOND_DOUBT and (spot.rise < faintest or self._off_cornea(spot)):
+            if self._chances[led] < BEYOND_DOUBT and (spot.rise < faintest or self._off_cornea(spot, widest_px)):
                 continue
             if led in whole:
                 glints[led] = spot.centre_px
@@ -113,14 +113,14 @@ class GlintFinder:
             glints[led] = unmerge(sighting.pixels, spot, guess, sighting.zoom, widest_px)
         return glints
 
-    def _off_cornea(self, spot: Spot) -> bool:
+    def _off_cornea(self, spot: Spot, widest_px: float) -> bool:
         sighting = self._sighting
         outwards, (xx, xy, yy) = spot.centre_px - complex(sighting.x_px, sighting.y_px), sighting.shape_px
         # The pupil's shape says how the eye is foreshortened.
         stretch = complex(xx - yy, 2 * xy) / (xx + yy)
         frontal_px = abs(outwards - stretch * outwards.conjugate()) / (1 - abs(stretch))
         peripheral = frontal_px > PERIPHERY_PER_IRIS * sighting.iris_px
-        return peripheral and has_tail(sighting.pixels, spot, outwards, sighting.iris_px)
+        return peripheral and has_tail(sighting.pixels, spot, outwards, sighting.iris_px, widest_px)
 
     def _spot_near(self, guess: complex, within_px: float) -> Optional[Spot]:
         return find_spot(self._sighting.pixels, guess, within_px, self._sighting.zoom)

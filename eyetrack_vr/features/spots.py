@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple, Optional
+from typing import NamedTuple, Optional, Tuple
 
 import cv2
 import numpy as np
@@ -14,8 +14,11 @@ MIN_RISE = 12  # grey levels above the surroundings
 TEXTURE_RISE = 28  # what the iris's own pattern can reach
 FLOOR_SHARE = 0.15  # of the rise; a higher floor would lock the centre to whole pixels
 CORE_SHARES = (0.45, 0.85)
+TWIN_ELONGATION, LOBE_SCALE = 1.25, 1.2  # against the spread of a spot across its length
+WAIST_SHARE = 0.75
 # A fan of points from 0.4 to 1.5 mm outwards, which has to be lit at so many of its distances.
 _TAIL_PER_IRIS, TAIL_POINTS = np.linspace(0.035, 0.125, 8) * np.exp(1j * np.linspace(-0.6, 0.6, 7))[:, None], 4
+TAIL_WIDTH_PER_IRIS = 0.08
 _FILL = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
 
 
@@ -48,12 +51,37 @@ def find_spot(
     above = np.maximum(raised, floor) - floor
     mask = np.zeros((side_px + 2, side_px + 2), np.uint8)
     cv2.floodFill(above, mask, seed, (0,), (rise - floor - 1,), (255,), _FILL)
-    moments = cv2.moments(above * mask[1:-1, 1:-1])
+    blob, corner = above * mask[1:-1, 1:-1], complex(left, top)
+    centre, spread_px, narrow_px = _extent(blob)
+    if spread_px > TWIN_ELONGATION * narrow_px + 0.1:
+        centre, spread_px, _ = _extent(_nearest_lobe(blob, guess - corner, narrow_px))
+    return Spot(corner + centre, spread_px, int(patch[seed[::-1]]), rise)
+
+
+def _extent(blob: Array) -> Tuple[complex, float, float]:
+    """The centroid, and the standard deviations along the longest and the shortest direction."""
+    moments = cv2.moments(blob)
     mass, xx, yy = moments["m00"], moments["mu20"], moments["mu02"]
-    spread_px = math.sqrt(max(xx + yy + math.hypot(xx - yy, 2 * moments["mu11"]), 0) / (2 * mass))
-    return Spot(
-        complex(left + moments["m10"] / mass, top + moments["m01"] / mass), spread_px, int(patch[seed[::-1]]), rise
-    )
+    mean, swing = (xx + yy) / (2 * mass), math.hypot(xx - yy, 2 * moments["mu11"]) / (2 * mass)
+    return complex(moments["m10"], moments["m01"]) / mass, math.sqrt(abs(mean + swing)), math.sqrt(abs(mean - swing))
+
+
+def _nearest_lobe(blob: Array, guess: complex, narrow_px: float) -> Array:
+    """Glints that touch are white throughout, so only their shape parts them: each is a peak of curvature."""
+    smooth = cv2.GaussianBlur(blob.astype(np.float32), (0, 0), max(LOBE_SCALE * narrow_px, 0.5))
+    bulge = -cv2.Laplacian(smooth, -1)
+    rows, columns = np.nonzero((bulge == cv2.dilate(bulge, _square(1))) & (bulge > 0.3 * bulge.max()) & (blob > 0))
+    if len(rows) < 2:
+        return blob
+    peaks = columns + 1j * rows
+    own = np.abs(peaks - guess).argmin()
+    # One glint that is merely long has no waist.
+    waists = bulge[(rows + rows[own]) // 2, (columns + columns[own]) // 2]
+    rivals = waists < WAIST_SHARE * np.minimum(bulge[rows, columns], bulge[rows[own], columns[own]])
+    peaks = np.append(peaks[own], peaks[rivals])
+    places = np.arange(blob.shape[1]) + 1j * np.arange(blob.shape[0])[:, None]
+    lobe: Array = blob * (np.abs(places[..., None] - peaks).argmin(axis=-1) == 0)
+    return lobe
 
 
 def unmerge(pixels: Array, spot: Spot, guess: complex, zoom: float, widest_px: float) -> complex:
@@ -66,12 +94,19 @@ def unmerge(pixels: Array, spot: Spot, guess: complex, zoom: float, widest_px: f
     return guess
 
 
-def has_tail(pixels: Array, spot: Spot, outwards: complex, iris_px: float) -> bool:
+def has_tail(pixels: Array, spot: Spot, outwards: complex, iris_px: float, widest_px: float) -> bool:
     """A reflection that has left the cornea is drawn out, away from the pupil, into a streak or a row of beads."""
     points = spot.centre_px + _TAIL_PER_IRIS * (iris_px * outwards / abs(outwards))
     columns, rows = np.rint([points.real, points.imag]).astype(int)
-    levels = pixels.take(rows * pixels.shape[1] + columns, mode="clip").max(axis=0)
-    return bool(np.count_nonzero(levels > spot.peak - 0.4 * spot.rise) >= TAIL_POINTS)
+    needed = TAIL_POINTS * widest_px / max(spot.spread_px, widest_px)  # a wide spot is part of its own tail
+    places = rows * pixels.shape[1] + columns
+    lit = pixels.take(places, mode="clip") > spot.peak - 0.4 * spot.rise
+    if np.count_nonzero(lit.any(axis=0)) < needed:
+        return False
+    # The sclera may be as bright as a faint glint, but it is wide.
+    raised = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _square(math.ceil(TAIL_WIDTH_PER_IRIS * iris_px / 2)))
+    lit &= raised.take(places, mode="clip") > 0.4 * spot.rise
+    return bool(np.count_nonzero(lit.any(axis=0)) >= needed)
 
 
 @lru_cache(maxsize=None)
