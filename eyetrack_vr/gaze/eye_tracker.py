@@ -82,7 +82,9 @@ class EyeTracker:
         angle_slopes = solution.derivatives[:, GAZE_ANGLES]
         variance_rad2 = float((solution.covariance @ angle_slopes * angle_slopes).sum()) / 2
         sd_deg = math.degrees(math.sqrt(max(variance_rad2, 0))) * max(solution.misfit, 1)
-        trust = 1 / (1 + (sd_deg / HALF_CONFIDENCE_SD_DEG) ** 4 + (solution.misfit / HALF_CONFIDENCE_MISFIT) ** 4)
+        # Before a calibration the model is loose on purpose, which says nothing against this frame.
+        tolerated_deg = max(HALF_CONFIDENCE_SD_DEG, self.model.error_deg)
+        trust = 1 / (1 + (sd_deg / tolerated_deg) ** 4 + (solution.misfit / HALF_CONFIDENCE_MISFIT) ** 4)
         if _disputed(solution):
             trust = min(trust, DISPUTED_CONFIDENCE)
         if solution.glints_used >= 2:

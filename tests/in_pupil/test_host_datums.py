@@ -9,11 +9,15 @@ import cv2
 import numpy as np
 import pytest
 from eyetrack_vr_models import EXTRACTOR_ONNX
+from feature_wearer import FeatureWearer
 from host_double.bench import AHEAD_MM, ASIDE_MM, CAMERA, GRAY, last, on, shut
 
 from eyetrack_vr.arrays import degrees_between
+from eyetrack_vr.features.network import Network
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
 from eyetrack_vr.live.drawing import RED, Text
+from eyetrack_vr.live.eye_pipeline import EyePipeline
+from eyetrack_vr.live.guidance import fit_advice
 from eyetrack_vr.live.mappers import CornealMapper
 from eyetrack_vr.live.world_picture import Trace, world_drawing
 from eyetrack_vr.optics.camera import upright_signs
@@ -214,6 +218,18 @@ def test_fit_guidance(calibrated, slip_mm, spoil, advice):
     calibrated.slip_mm, calibrated.spoil = slip_mm, spoil
     reports = on(calibrated.wear(2.2), "notify.eyetrack_vr.eye.status")[-2:]
     assert [report["advice"][0][: len(words)] for report, words in zip(reports, advice)] == advice
+
+
+@pytest.mark.parametrize("camera", ["cam1_640", "cam2_192", "cam3_192"])
+def test_before_any_calibration_every_clear_eye_fits_and_is_confident(camera):
+    network = Network()
+    for seed in range(5):
+        for features in FeatureWearer(seed, camera).hold(Moment(AHEAD_MM)):
+            seen, glintless = (
+                EyePipeline(features.eye_id, network).follow(one) for one in (features, no_glints(features))
+            )
+            assert fit_advice([seen], network.rig, knows_rig=False) in (["Good fit"], ["Two LEDs hidden"])
+            assert min(datum["confidence"] for datum in seen.datums + glintless.datums) > 0.8
 
 
 def words_shown(bench, colour=None):
