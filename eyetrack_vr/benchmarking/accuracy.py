@@ -79,8 +79,13 @@ def labelled_frames(labels: Sequence[Label]) -> Iterator[Frame]:
             raise InputError(f"frame {min(wanted)} of {path} is labelled, but the video has no such frame")
 
 
-def rendered_frames(camera: Camera, rig: Rig, wearers: int, *, false_glints: int = 0) -> Iterator[Frame]:
-    """A video of each wearer's one eye: looks up to 20° aside, then a blink. False glints are new in every frame."""
+def rendered_frames(
+    camera: Camera, rig: Rig, wearers: int, *, false_glints: int = 0, standing: bool = False
+) -> Iterator[Frame]:
+    """A video of each wearer's one eye: looks up to 20° aside, then a blink.
+
+    False glints are new in every frame or, if `standing`, with every look.
+    """
     for seed in range(wearers):
         rng, clutter, eye_id = np.random.default_rng([seed, 3]), np.random.default_rng([seed, 4]), seed % 2
         filming = EyeCamera(random_wearer(seed, camera=camera, rig=rig)[eye_id], seed)
@@ -91,5 +96,7 @@ def rendered_frames(camera: Camera, rig: Rig, wearers: int, *, false_glints: int
         ):
             gray, truth = filming.labelled_frame(moment)
             truth_px, image = np.vstack([np.array(truth.pupil)[:2], truth.glints_px]), gray.astype(np.float32)
+            if standing:
+                clutter = np.random.default_rng([seed, 4, number // FRAMES_PER_LOOK])
             add_false_glints(clutter, image, truth_px[0], false_glints)
             yield Frame(np.rint(image).astype(np.uint8), eye_id, number > 0, truth_px, truth.confidence)

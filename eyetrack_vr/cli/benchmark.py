@@ -9,6 +9,8 @@ from eyetrack_vr.errors import InputError
 
 Table = tuple[str, dict[str, dict[str, float]]]
 
+RENDERS = (("cam3_192", 0, False), ("cam1_640", 0, False), ("cam1_640", 10, False), ("cam1_640", 10, True))
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -63,11 +65,11 @@ def _tables(arguments: argparse.Namespace) -> Iterator[Table]:
         frames = tqdm(accuracy.labelled_frames(labels), total=len(labels), unit="frame", leave=False, disable=None)
         yield f"{path.name} ({len(labels)} frames)", accuracy.score(frames, accuracy.detectors(network, thesis))
     if arguments.renders:
-        for name, false_glints in (("cam3_192", 0), ("cam1_640", 0), ("cam1_640", 10)):
+        for name, false_glints, standing in RENDERS:
             renders = accuracy.rendered_frames(
-                PUPIL_CAMERAS[name], network.rig, arguments.renders, false_glints=false_glints
+                PUPIL_CAMERAS[name], network.rig, arguments.renders, false_glints=false_glints, standing=standing
             )
-            title = f"{name}, {false_glints} false glints added (simulated)"
+            title = f"{name}, {false_glints} {'standing ' * standing}false glints added (simulated)"
             yield title, accuracy.score(renders, accuracy.detectors(network, thesis))
     if arguments.wearers:
         for name, targets_mm in (

@@ -15,7 +15,7 @@ Glints = Dict[int, complex]  # by LED, in upright pixels; as complex numbers, on
 
 # Shares of the ring's radius by which a true glint may miss the pattern: of the rig file, and once it is learnt.
 NOMINAL_TOLERANCE, LEARNT_TOLERANCE = 0.3, 0.085
-LEARNING_FRAMES, LEAST_STEP = 8, 0.004
+LEARNING_FRAMES, LEAST_STEP = 8, 0.0005
 
 
 class Placement(NamedTuple):
@@ -72,7 +72,7 @@ class Constellation:
         return placements[merits.index(max(merits))] if max(merits) > 0 else None
 
     def learn(self, placement: Placement, glints: Glints) -> None:
-        """Steps of limited length find the median, which false glints hardly move."""
+        """Short steps find the median, which a false glint hardly moves even if it stands for a whole fixation."""
         for led, glint in glints.items():
             self._frames[led] += 1
             miss = (glint - placement.middle) / placement.scale - self._pattern[led]

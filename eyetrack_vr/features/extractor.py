@@ -1,7 +1,7 @@
 """Follows one eye from frame to frame."""
 
 import math
-from typing import Iterator, Optional, Tuple
+from typing import Dict, Iterator, Optional, Tuple
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.constellation import Constellation
-from eyetrack_vr.features.glints import GlintFinder
+from eyetrack_vr.features.glints import GlintFinder, Held
 from eyetrack_vr.features.maps import CROP_IRIS_PX, SIZE_MULTIPLE_PX
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.pupil_edge import refine_pupil
@@ -55,6 +55,7 @@ class Extractor:
         self._window: Optional[Window] = None
         self._iris_px = self._swapped_logit = 0.0
         self._last: Optional[Sighting] = None
+        self._glints: Dict[int, Held] = {}
         self._frames_seen = self._age = 0
         self._constellation.forget()
 
@@ -79,8 +80,9 @@ class Extractor:
         left_px, top_px = sighting.window[:2]
         x_px, y_px, xx, xy, yy = refine_pupil(sighting)
         if not swapped:
-            for led, glint in GlintFinder(sighting, self._constellation, self._signs).find().items():
-                glints_px[led] = glint.real, glint.imag
+            self._glints = GlintFinder(sighting, self._constellation, self._signs).find(self._glints)
+            for led, glint in self._glints.items():
+                glints_px[led] = glint.at_px.real, glint.at_px.imag
         pupil = ellipse_from_shape(left_px + x_px, top_px + y_px, xx, xy, yy)
         confidence, openness = sighting.confidence, sighting.openness
         return EyeFeatures(self.eye_id, timestamp_s, size_px, pupil, glints_px, confidence, openness, swapped)

@@ -1,23 +1,31 @@
 """Turns the network's LED maps into glints: the network proposes, and the ring's geometry confirms or corrects."""
 
 import cmath
-from typing import Dict, Optional, Tuple
+from typing import Dict, NamedTuple, Optional, Tuple
 
 from eyetrack_vr.features.constellation import NOMINAL_TOLERANCE, Constellation, Glints, Placement
 from eyetrack_vr.features.sighting import Sighting
 from eyetrack_vr.features.spots import Spot, find_spot, has_tail, unmerge
 
-BEYOND_DOUBT = 0.95
+BEYOND_DOUBT, WORTH_LEARNING = 0.95, 0.7
 SURE, ALONE_SURE, POSSIBLE = 0.4, 0.8, 0.2  # chances: with others, with too few to check, and where the others point
 RING_PER_IRIS = (0.09, 0.42)
 MAX_TURN_RAD = 0.6
 MERGED_SPREAD, FAINT_RISE = 1.2, 0.2  # against the frame's other glints
 SEARCH_PX = 1.7  # around the network's guess, in its pixels
 PERIPHERY_PER_IRIS = 0.27  # from the pupil's centre; only beyond this can a reflection have left the cornea
+MOST_VOTES, UNMOVED_PX, HELD_CHANCE = 3, 0.4, 0.6
+
+
+class Held(NamedTuple):
+    """A glint of the frame before."""
+
+    at_px: complex
+    votes: int  # frames for which it may overrule the network
 
 
 class GlintFinder:
-    """For one frame. `find` gives x + iy in raw pixels of the frame; `signs` turn such points upright."""
+    """For one frame. Glints are x + iy in raw pixels of the frame; `signs` turn such points upright."""
 
     def __init__(self, sighting: Sighting, constellation: Constellation, signs: Tuple[int, int]) -> None:
         self._sighting, self._constellation, self._signs = sighting, constellation, signs
@@ -26,20 +34,34 @@ class GlintFinder:
         self._spots: Dict[int, Spot] = {}
         self._corner_px = complex(*sighting.window[:2])
 
-    def find(self) -> Glints:
+    def find(self, before: Dict[int, Held]) -> Dict[int, Held]:
+        """Give it what it returned for the frame before."""
+        votes = {led: self._vote(led, held) for led, held in before.items()}
+        return {led: Held(at_px, votes.get(led, 0)) for led, at_px in self._identify().items()}
+
+    def _vote(self, led: int, held: Held) -> int:
+        """A glint that has not moved outranks a new light nearby, until the network insists."""
+        at_px, zoom = held.at_px - self._corner_px, self._sighting.zoom
+        if self._chances[led] > SURE and abs(self._guesses[led] - at_px) < SEARCH_PX * zoom:
+            return min(held.votes + 1, MOST_VOTES)
+        spot = self._spot_near(at_px, UNMOVED_PX * zoom) if held.votes else None
+        if not spot or abs(spot.centre_px - at_px) > UNMOVED_PX * zoom:
+            return 0
+        self._guesses[led], self._chances[led] = at_px, HELD_CHANCE
+        return held.votes - 1
+
+    def _identify(self) -> Glints:
         for led in sorted(self._constellation.leds, key=lambda led: -self._chances[led]):
             if self._chances[led] > SURE:
                 self._take(led, self._spot_near(self._guesses[led], SEARCH_PX * self._sighting.zoom))
         proposed = {led: self._upright(spot.centre_px) for led, spot in self._spots.items()}
         placement = self._place(proposed) if len(proposed) >= 2 else None
+        agreeing = self._constellation.agreeing(placement, proposed) if placement else {}
         if placement:
-            agreeing = self._constellation.agreeing(placement, proposed)
             for led in self._constellation.leds:
                 if led not in agreeing:
                     self._correct(led, placement)
-            if len(agreeing) >= 3:
-                # From the proposals, not the corrections, so that a wrong pattern cannot confirm itself.
-                self._constellation.learn(placement, proposed)
+        self._teach(proposed, placement if len(agreeing) >= 3 else None)
         if not placement or len(self._spots) < 3:
             sure = {led: spot for led, spot in self._spots.items() if self._chances[led] > ALONE_SURE}
             self._spots = sure if placement or len(proposed) == 1 else {}
@@ -54,6 +76,18 @@ class GlintFinder:
             return placement
         return self._constellation.consensus(proposed, self._merit)
 
+    def _teach(self, proposed: Glints, placement: Optional[Placement]) -> None:
+        """From the proposals, and also where they fit no placement, so that a wrong pattern cannot confirm itself."""
+        likely = {led: at for led, at in proposed.items() if self._chances[led] > WORTH_LEARNING}
+        if len(likely) < 3:
+            return
+        if placement is None:
+            placement = self._constellation.place(likely)
+            worst_px = max(abs(at - self._constellation.expected(placement, led)) for led, at in likely.items())
+            if worst_px > NOMINAL_TOLERANCE * abs(placement.scale) or not self._plausible(placement):
+                return
+        self._constellation.learn(placement, likely)
+
     def _plausible(self, placement: Placement) -> bool:
         sized = RING_PER_IRIS[0] < abs(placement.scale) / self._sighting.iris_px < RING_PER_IRIS[1]
         return sized and abs(cmath.phase(placement.scale)) < MAX_TURN_RAD
@@ -63,7 +97,7 @@ class GlintFinder:
         if not self._plausible(placement):
             return 0.0
         merit, pixels = 0.0, self._sighting.pixels
-        lit = min(spot.peak - 0.6 * spot.rise for spot in self._spots.values())
+        lit = sorted(spot.peak - 0.6 * spot.rise for spot in self._spots.values())[len(self._spots) // 2]
         for led in self._constellation.leds:
             due = self._constellation.expected(placement, led)
             if led in agreeing:

@@ -16,6 +16,7 @@ NEIGHBOUR_Y, NEIGHBOUR_X = np.mgrid[-1:2, -1:2].reshape(2, 9)
 NEIGHBOUR_MOMENTS = np.array([np.ones(9), NEIGHBOUR_X, NEIGHBOUR_Y], np.float32).T
 CONTRAST_RAMP = (1.5, 3.0)  # standard deviation of grey levels
 UNCHANGED_PER_CONTRAST = 0.3  # what an edge does to a cell when it moves by about half of the network's pixel
+GONE_OUT_SHARE = 0.7  # of a glint's grey level in the frame before
 MAX_STRETCH = 0.55
 HALF_CONFIDENCE_ERROR_PX = 1.7  # in the network's pixels
 # Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
@@ -101,6 +102,13 @@ class Sighting:
         change = cv2.resize(cv2.subtract(small, self._small, dtype=cv2.CV_32F), cells, interpolation=cv2.INTER_AREA)
         if cv2.norm(change, cv2.NORM_INF) > UNCHANGED_PER_CONTRAST * self._contrast:
             return False
+        # A small glint can go out without changing its cell by much.
+        reach_px = round(2 * self.zoom)
+        for chance, x_px, y_px in self.glints:
+            left_px, top_px = max(round(x_px) - reach_px, 0), max(round(y_px) - reach_px, 0)
+            near = np.s_[top_px : top_px + 2 * reach_px + 1, left_px : left_px + 2 * reach_px + 1]
+            if chance > 0.5 and pixels[near].max(initial=0) < GONE_OUT_SHARE * self.pixels[near].max(initial=0):
+                return False
         self.pixels = pixels
         return True
 

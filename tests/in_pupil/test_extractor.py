@@ -95,6 +95,25 @@ def test_a_video_learns_its_ring_and_sees_through_false_glints():
     assert np.mean(hits[30:]) > 0.92
 
 
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_a_learnt_ring_gives_way_to_the_next_wearers(seed):
+    extractor, first = Extractor(1, NETWORK), camera_of(1, seed=seed).frame(LOOK)
+    second, truth = camera_of(1, seed=seed + 1).labelled_frame(LOOK)
+    found = [extractor.extract(gray) for gray in [first] * 40 + [second] * 60]
+    np.testing.assert_allclose(found[-1].glints_px, truth.glints_px, atol=1)
+
+
+@pytest.mark.parametrize("led", range(5))
+def test_a_glint_that_goes_out_is_not_remembered(led):
+    extractor, mask = Extractor(1, NETWORK), np.zeros_like(WHOLE.gray)
+    cv2.circle(mask, tuple(np.rint(WHOLE.truth.glints_px[led]).astype(int).tolist()), 6, 1, -1)
+    found = [
+        extractor.extract(gray) for gray in [WHOLE.gray] * 12 + [cv2.inpaint(WHOLE.gray, mask, 3, cv2.INPAINT_TELEA)]
+    ]
+    assert np.isfinite(found[-2].glints_px).all()
+    assert np.flatnonzero(np.isnan(found[-1].glints_px[:, 0])).tolist() == [led]
+
+
 @pytest.mark.parametrize("eye_id", [0, 1])
 def test_the_other_eyes_camera_is_called_swapped_and_gives_no_glints(eye_id):
     gray, truth = camera_of(1 - eye_id).labelled_frame(LOOK)
