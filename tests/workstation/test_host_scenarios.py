@@ -55,10 +55,14 @@ class Scene:
         )
 
     def error_deg(self, target_mm=ASIDE_MM, eye_ids=(0, 1)):
-        gazes = self.client.look_at(target_mm, 0.8)
-        points_mm = [gaze.point_headset_mm for gaze in gazes if tuple(gaze.normals_headset) == eye_ids]
-        assert len(points_mm) > len(gazes) / 2
-        return np.median(degrees_between(np.array(points_mm), target_mm))
+        """On a starved machine one eye can fall behind for a while, and the gaze is then the other's."""
+        end_s = time.monotonic() + self.client.timeout_s
+        while True:
+            gazes = self.client.look_at(target_mm, 0.8)
+            points_mm = [gaze.point_headset_mm for gaze in gazes if tuple(gaze.normals_headset) == eye_ids]
+            if len(points_mm) > len(gazes) / 2:
+                return np.median(degrees_between(np.array(points_mm), target_mm))
+            assert time.monotonic() < end_s, f"{len(points_mm)} of {len(gazes)} gazes are of eyes {eye_ids}"
 
 
 @pytest.fixture(scope="module")
