@@ -6,7 +6,7 @@
 
 process: CPU time of `process --profile`, start-up and report included, beside the stock decoding and detection
          without their start-up. The two take turns, and the median of the rounds is shown.
-scaling: `detect` and the report, at a usual size and at ten times that.
+scaling: calibration, `detect` and the report, at a usual size and at ten times that.
 memory:  peak memory of `process --profile` on six minutes and on an hour.
 """
 
@@ -25,10 +25,15 @@ import av
 import cv2
 import numpy as np
 
+from eyetrack_vr.calibration.calibrate import calibrate
+from eyetrack_vr.calibration.targets import Reference
+from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.recording.folder import open_recording
 from eyetrack_vr.recording.video import gray_frames
+from eyetrack_vr.simulation.awkward import awkward_wearer
 from eyetrack_vr.simulation.demo_session import demo_session
 from eyetrack_vr.simulation.pupil_recording import START_S, TIME_BASE, write_pldata, write_video
+from eyetrack_vr.simulation.wearer import Moment
 
 SIMULATED = {"cam2_192": "mjpeg", "cam3_400": "mjpeg", "cam1_640": "h264"}
 # The peak of a child includes its parent's at the fork, so a small process in between reads it.
@@ -101,6 +106,17 @@ def repeated(source: Path, folder: Path, frames: int, rate_hz: float) -> Path:
     return folder
 
 
+def time_calibration(targets: int) -> float:
+    """CPU seconds, for a second of each target at 200 Hz."""
+    rng, times_s = np.random.default_rng(0), (np.arange(200 * targets) / 200).tolist()
+    shown_mm = np.repeat(np.c_[rng.uniform(-300, 300, (targets, 2)), rng.uniform(800, 2000, targets)], 200, axis=0)
+    moments, eyes = [*map(Moment, shown_mm)], awkward_wearer(0, PUPIL_CAMERAS["cam2_192"])
+    features = [frame for eye in eyes for frame in eye.features(rng, moments, times_s, 0.1)]
+    before_s = time.process_time()
+    calibrate([*map(Reference, times_s, shown_mm.tolist())], features)
+    return time.process_time() - before_s
+
+
 def time_scaling(arguments: argparse.Namespace, scratch: Path) -> None:
     from eyetrack_vr.study import job
     from eyetrack_vr.study.options import Options
@@ -116,6 +132,7 @@ def time_scaling(arguments: argparse.Namespace, scratch: Path) -> None:
         print(f"| {name} | {size} | {cpu_s:.2f} | {peak_mib:.0f} |", flush=True)
 
     for times in (1, 10):
+        print(f"| calibration | {18 * times} targets | {time_calibration(18 * times):.2f} | |", flush=True)
         longer, images = repeated(source, scratch / f"{times}x", times * count, 30.0), scratch / f"images {times}"
         images.mkdir()
         for index, gray in zip(range(300 * times), itertools.cycle(grays[::4])):
