@@ -86,6 +86,8 @@ def _nearest_lobe(blob: Array, guess: complex, narrow_px: float) -> Array:
 
 def unmerge(pixels: Array, spot: Spot, guess: complex, zoom: float, widest_px: float) -> complex:
     """A spot much wider than its fellows has run into something. Its bright core may still stand alone."""
+    if cv2.getRectSubPix(pixels, (1, 1), (guess.real, guess.imag))[0, 0] < spot.peak - 0.5 * spot.rise:
+        guess = spot.centre_px  # a glint is never where there is no light
     for share in CORE_SHARES:
         core = find_spot(pixels, guess, 0.7 * zoom, zoom, share) or spot
         off_px = abs(core.centre_px - guess)

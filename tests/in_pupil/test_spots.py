@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eyetrack_vr.features.spots import find_spot, has_tail
+from eyetrack_vr.features.spots import find_spot, has_tail, unmerge
 
 PLACES = np.arange(80) + 1j * np.arange(80)[:, None]
 ZOOM, IRIS_PX, RADIUS_PX = 3.0, 168.0, 3.0
@@ -45,3 +45,11 @@ def test_a_streak_is_a_tail_and_a_bright_sclera_is_none(direction):
     for pixels, expected in ((faint, False), (streak, True)):
         spot = find_spot(pixels, centre_px, 3.0, ZOOM)
         assert has_tail(pixels, spot, direction, IRIS_PX, widest_px=2.0) is expected
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(centres, directions, st.floats(1.5, 4.0))
+def test_a_guess_beside_a_wide_glint_is_moved_onto_it(centre_px, direction, radii_away):
+    pixels = frame(centre_px)
+    spot, guess = find_spot(pixels, centre_px, 3.0, ZOOM), centre_px + direction * radii_away * RADIUS_PX
+    assert abs(unmerge(pixels, spot, guess, ZOOM, widest_px=1.0) - centre_px) < 0.3
