@@ -9,6 +9,7 @@ from eyetrack_vr.features.spots import Spot, find_spot, has_tail, unmerge
 
 BEYOND_DOUBT, WORTH_LEARNING = 0.95, 0.7
 SURE, ALONE_SURE, POSSIBLE = 0.4, 0.8, 0.2  # chances: with others, with too few to check, and where the others point
+PLAIN_RISE, PLAIN_CHANCE = 40, 0.9  # either makes a glint plain to see
 RING_PER_IRIS = (0.09, 0.42)
 MAX_TURN_RAD = 0.6
 MERGED_SPREAD, FAINT_RISE = 1.2, 0.2  # against the frame's other glints
@@ -54,6 +55,9 @@ class GlintFinder:
         for led in sorted(self._constellation.leds, key=lambda led: -self._chances[led]):
             if self._chances[led] > SURE:
                 self._take(led, self._spot_near(self._guesses[led], SEARCH_PX * self._sighting.zoom))
+        # Where the LEDs do not show at all, the network still half expects them, and the iris's pattern obliges.
+        if sum(spot.rise > PLAIN_RISE or self._chances[led] > PLAIN_CHANCE for led, spot in self._spots.items()) < 2:
+            self._spots = {led: spot for led, spot in self._spots.items() if spot.rise > PLAIN_RISE}
         proposed = {led: self._upright(spot.centre_px) for led, spot in self._spots.items()}
         placement = self._place(proposed) if len(proposed) >= 2 else None
         agreeing = self._constellation.agreeing(placement, proposed) if placement else {}
