@@ -1,5 +1,6 @@
 """Turns a sketch into a camera frame and the truth about it."""
 
+from copy import deepcopy
 from typing import NamedTuple, Tuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from eyetrack_vr.simulation import paint, reflections, tissue
 from eyetrack_vr.simulation.sketch import Sketch
 
 IRIS_DIAMETER_MM = 11.8
+MOVING_LID_POSITIONS = 8
 
 
 class Rendering(NamedTuple):
@@ -19,12 +21,21 @@ class Rendering(NamedTuple):
     glint_clarity: Array  # 1 for a clear glint, 0 for none, a half where a labeller could say either
 
 
-def render(rng: np.random.Generator, sketch: Sketch, shape: Tuple[int, int], *, wild: bool) -> Rendering:
-    """The same seed gives the same looks in any pose. `wild` adds what only training should have to bear."""
+def render(
+    rng: np.random.Generator, sketch: Sketch, shape: Tuple[int, int], *, wild: bool, lid_travel_mm: float = 0.0
+) -> Rendering:
+    """The same seed gives the same looks in any pose. `wild` adds what only training should have to bear.
+
+    A lid that travels during the exposure is smeared, and the truth counts all that it swept as hidden.
+    """
     mm_px = sketch.iris_diameter_px() / IRIS_DIAMETER_MM
     opening = tissue.opening_mask(shape, sketch)
     image = tissue.paint_eyeball(rng, shape, sketch, mm_px, wild)
-    tissue.paint_lids(rng, image, sketch, opening, mm_px, wild)
+    exposed = opening
+    if lid_travel_mm:
+        image, exposed = _under_moving_lid(rng, image, sketch, lid_travel_mm * mm_px, mm_px, wild)
+    else:
+        tissue.paint_lids(rng, image, sketch, opening, mm_px, wild)
     if wild:
         tissue.paint_clutter(rng, image, opening, mm_px)
     lighting = np.exp(rng.uniform(0.05, 0.4 if wild else 0.15) * paint.smooth_noise(rng, shape, 3))
@@ -37,7 +48,7 @@ def render(rng: np.random.Generator, sketch: Sketch, shape: Tuple[int, int], *, 
         reflections.paint_flecks(rng, shine, sketch, mm_px)
     if wild and rng.random() < 0.22:
         reflections.paint_room(rng, shine, sketch, mm_px)
-    image += shine * opening
+    image += shine * exposed
     reflections.paint_specks(rng, image, sketch, mm_px)
     clear = opening
     if wild and rng.random() < 0.15:
@@ -55,6 +66,20 @@ def render(rng: np.random.Generator, sketch: Sketch, shape: Tuple[int, int], *, 
         pupil_visible=float(paint.value_at(clear, probes_px.reshape(-1, 2)).mean()),
         glint_clarity=lit * uncovered * on_cornea,
     )
+
+
+def _under_moving_lid(
+    rng: np.random.Generator, eyeball: Array, sketch: Sketch, travel_px: float, mm_px: float, wild: bool
+) -> Tuple[Array, Array]:
+    """The mean image, and the share of the exposure for which each pixel was uncovered."""
+    images, openings = [], []
+    for index, raised_px in enumerate(np.linspace(0, travel_px, MOVING_LID_POSITIONS), start=1):
+        raised = sketch.with_lid_raised(raised_px)
+        images.append(eyeball.copy())
+        openings.append(tissue.opening_mask(eyeball.shape, raised))
+        same_looks = rng if index == MOVING_LID_POSITIONS else deepcopy(rng)
+        tissue.paint_lids(same_looks, images[-1], raised, openings[-1], mm_px, wild)
+    return np.mean(images, axis=0), np.mean(openings, axis=0)
 
 
 def expose(rng: np.random.Generator, light: Array, *, blur_px: float, noise: float, sharpening: float) -> Array:

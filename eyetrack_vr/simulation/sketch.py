@@ -34,6 +34,15 @@ class Sketch(NamedTuple):
             **{name: value * scale + shift_px for name, value in self._asdict().items() if name.endswith("_px")}
         )
 
+    def with_lid_raised(self, by_px: float) -> "Sketch":
+        """The corners of the eye stay where they are."""
+        arch = 1 - np.linspace(-1, 1, LID_POINTS) ** 2
+        return self._replace(
+            upper_lid_px=self.upper_lid_px - stack(0.0, by_px * arch),
+            upper_lashes_px=self.upper_lashes_px - np.array([0, by_px]),
+            openness=min(self.openness + by_px / self.iris_diameter_px(), 1.0),
+        )
+
     def iris_diameter_px(self) -> float:
         _, _, xx, xy, yy = fit_outlines(self.limbus_px)
         return float(xx + yy + np.hypot(xx - yy, 2 * xy))
@@ -66,6 +75,8 @@ def sketch_eye(
     lower = lid(lower_mm) + stack(0.0, 0.0, arch * rng.uniform(0, 3.0 if wild else 1.5))
     upper = lid(open_mm) + (lower - lid(open_mm)) * lid_closure
     droop = rng.uniform(-0.8, 0.9 if wild else -0.1) + 1.2 * lid_closure
+    # A thick lid carries its lashes well in front of its edge, so that a camera below sees bare skin between them.
+    lash_line = upper + stack(0.0, 0.0, arch * 2.5 * rng.random() ** 2) if wild else upper
     return Sketch(
         pupil_px=image.pupil_outline_px,
         limbus_px=EyeView(rig, camera, anatomy, pose).project(limbus_mm),
@@ -73,7 +84,9 @@ def sketch_eye(
         upper_lid_px=project(upper),
         lower_lid_px=project(lower),
         crease_px=project(lid(open_mm) * [1.1, 1, 1] + [0, -rng.uniform(1.5, 5), 1]),
-        upper_lashes_px=project(_lashes(rng, upper, int(rng.integers(25, 110)), rng.uniform(3, 8), droop, curl=-0.6)),
+        upper_lashes_px=project(
+            _lashes(rng, lash_line, int(rng.integers(25, 110)), rng.uniform(3, 8), droop, curl=-0.6)
+        ),
         lower_lashes_px=project(_lashes(rng, lower, int(rng.integers(5, 45)), rng.uniform(1.5, 4.5), 0.7, curl=0.4)),
         glint_margin_mm=anatomy.limbus_radius_mm - rng.uniform(-0.1, 0.5) * wild - image.glint_radius_mm,
         openness=float(np.clip((lower - upper)[:, 1].max() / (2 * anatomy.limbus_radius_mm), 0, 1)),

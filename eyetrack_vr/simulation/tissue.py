@@ -58,7 +58,7 @@ def paint_lids(
     liner_px = liner_px + (liner_px - liner_px.mean(axis=(0, 1))) * rng.uniform(0, 0.25 if mascara else 0.03)
     liner = paint.stroke_mask(shape, liner_px[: rng.integers(1, 3)], rng.uniform(0.1, 1.8 if mascara else 0.3) * mm_px)
     liner = paint.blur(liner, rng.uniform(0.05, 0.3) * mm_px) * (1 - 0.7 * opening)
-    image *= 1 - rng.uniform(0.2, 0.9 if mascara else 0.5) * liner
+    image *= 1 - rng.uniform(-0.2 if wild else 0.2, 0.9 if mascara else 0.5) * liner
     lashes_px = np.vstack([sketch.upper_lashes_px, sketch.lower_lashes_px])
     lashes = paint.stroke_mask(shape, lashes_px, rng.uniform(0.04, 0.25 if mascara else 0.11) * mm_px)
     lash_level = rng.uniform(0.02, 0.1 if mascara else 0.3)

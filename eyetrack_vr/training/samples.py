@@ -85,7 +85,7 @@ def _augment(rng: np.random.Generator, scene: Scene, size_px: int, iris_px: floa
         np.float32
     )
     centre_px = linear @ scene.pupil_px[:2] + shift_px
-    if iris_px is not None and rng.random() < 0.3:
+    if iris_px is not None and rng.random() < 0.4:
         add_false_glints(
             rng, image, 2 * centre_px, int(rng.integers(1, 12)), 2 * iris_px / THESIS_IRIS_PX * rng.uniform(0.8, 1.3)
         )

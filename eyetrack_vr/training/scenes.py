@@ -52,13 +52,14 @@ def rendered_scene(rng: np.random.Generator, design: Rig, *, whole_frame: bool) 
         optical_axis=unit(stack(slope[0], slope[1], 1.0)),
         pupil_diameter_mm=1.5 + 6.8 * rng.beta(1.5, 2.3),
     )
-    closure = rng.choice([0, rng.random(), 1], p=[0.72, 0.22, 0.06])
+    closure = rng.choice([0, rng.random() ** 1.5, 1], p=[0.68, 0.27, 0.05])
     sketch = sketch_eye(rng, rig, Camera((1, 1), 500.0), anatomy, pose, lid_closure=closure, wild=True)
     iris_px = float(np.exp(rng.uniform(np.log(24), np.log(80))) if whole_frame else rng.uniform(44, LARGEST_IRIS_PX))
     scale = iris_px / sketch.iris_diameter_px()
     place_px = SCENE_PX / 2 + rng.uniform(-1, 1, 2) * (45 if whole_frame else 8)
     sketch = sketch.moved(scale, place_px - scale * sketch.pupil_px.mean(axis=0))
-    rendering = render(rng, sketch, (SCENE_PX, SCENE_PX), wild=True)
+    lid_travel_mm = rng.uniform(0.5, 4) if 0 < closure < 1 and rng.random() < 0.4 else 0.0
+    rendering = render(rng, sketch, (SCENE_PX, SCENE_PX), wild=True, lid_travel_mm=lid_travel_mm)
     blur_px = rng.uniform(0.3, 0.9) if rng.random() < 0.75 else rng.uniform(0.5, iris_px / 40)
     gray = expose(rng, rendering.light, blur_px=blur_px, noise=rng.uniform(0.7, 2.3) ** 2, sharpening=rng.random() ** 2)
     clarity = rendering.glint_clarity

@@ -1,5 +1,6 @@
 """Accuracy on data that the project does not hold, scored by the tools that come with it."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -28,6 +29,10 @@ def test_real_frames_of_the_add_on(tmp_path):
     assert figures["glint_false_pct"] <= 100 / 12
     assert figures["pupil_hit_pct"] > 66  # the third is 3 px from its label; see docs/extractor.md
     assert figures["pupil_confidently_wrong_pct"] == 0
+    rows = csv.DictReader((tmp_path / "features.csv").read_text().splitlines())
+    assert [Path(row["file"]).name for row in rows if float(row["confidence"]) < 0.6] == [
+        "eye0_P1_480.png"
+    ]  # the half blink
 
 
 def test_real_eyes_on_other_hardware(tmp_path):
