@@ -21,7 +21,7 @@ from eyetrack_vr.live.mappers import CornealMapper
 from eyetrack_vr.live.posthoc import map_stages
 from eyetrack_vr.live.settings import own_folder
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
-from eyetrack_vr.protocol import Message
+from eyetrack_vr.protocol import OURS, Message
 from eyetrack_vr.simulation.camera_stream import streaming
 from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
@@ -106,11 +106,15 @@ def _paced_eye(stream: Stream, user_dir: str, eye_id: int, pipe: Any, start_s: f
         pipe.send_bytes(msgpack.packb(message))
         if message["topic"].endswith("3d") and 0 <= message["timestamp"] - start_s - WARM_UP_S < stream.seconds:
             delays_s.append(time.monotonic() - message["timestamp"])
+            if message[OURS]["model"] is None:
+                raise SystemExit(f"eye {eye_id} is running without the profile")
 
     eye = Eye(eye_id, "capture", user_dir, send, time.monotonic)
     eye.capture.intrinsics = intrinsics(*stream.camera)
-    eye.inbox.append(msgpack.unpackb(pipe.recv_bytes()))
-    eye.turn()
+    while time.monotonic() < start_s:  # the profile comes in a later message than the choice of detector
+        if pipe.poll(0.01):
+            eye.inbox.append(msgpack.unpackb(pipe.recv_bytes()))
+        eye.turn()
     for index in range(round((WARM_UP_S + stream.seconds + 0.1) * stream.rate_hz)):
         time_s = (index + 0.5) / stream.rate_hz
         time.sleep(max(start_s + time_s - time.monotonic(), 0))
