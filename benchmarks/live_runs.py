@@ -59,6 +59,8 @@ class Stream:
 
 
 def summary(delays_s: Sequence[float], frames: float) -> str:
+    if not delays_s:
+        return f"none of {frames:.0f} frames came back in time; try a lower rate"
     median_ms, late_ms = 1000 * np.percentile(delays_s, [50, 99])
     return f"{len(delays_s) / frames:.2%} of {frames:.0f} frames, delay median {median_ms:.2f} ms, 99% {late_ms:.2f} ms"
 
