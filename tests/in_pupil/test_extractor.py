@@ -38,7 +38,7 @@ def test_every_camera_mode_gives_the_pupil_and_each_glint_with_its_led(name, eye
     assert pupil_error_px(found, truth) < 0.3
     np.testing.assert_allclose(found.pupil.shape_px(), truth.pupil.shape_px(), atol=0.35)
     np.testing.assert_allclose(found.glints_px, truth.glints_px, atol=0.5)
-    assert found.openness == pytest.approx(truth.openness, abs=0.2)
+    assert found.openness == pytest.approx(truth.openness, abs=0.16)
 
 
 @pytest.mark.parametrize("focal_px", [160.0, 950.0])
@@ -67,6 +67,16 @@ def test_one_blink_is_one_dip_in_confidence(seed):
     assert (usable[0], np.count_nonzero(np.diff(usable))) == (True, 2)
     assert not usable[[frame.truth.confidence < 0.45 for frame in frames]].any()
     assert found[10].openness < 0.1 < 0.6 < found[0].openness
+
+
+def test_lost_glints_are_no_blink():
+    gray, truth = camera_of(0).labelled_frame(LOOK)
+    mask = np.zeros_like(gray)
+    for x_px, y_px in np.rint(truth.glints_px).astype(int).tolist():
+        cv2.circle(mask, (x_px, y_px), 6, 1, -1)
+    found = Extractor(0, NETWORK).extract(cv2.inpaint(gray, mask, 3, cv2.INPAINT_TELEA))
+    assert found.confidence > 0.8
+    assert np.isfinite(found.glints_px[:, 0]).sum() < 2
 
 
 @pytest.mark.parametrize("seed", range(1, 9))

@@ -30,9 +30,8 @@ def test_real_frames_of_the_add_on(tmp_path):
     assert figures["pupil_hit_pct"] > 66  # the third is 3 px from its label; see docs/extractor.md
     assert figures["pupil_confidently_wrong_pct"] == 0
     rows = csv.DictReader((tmp_path / "features.csv").read_text().splitlines())
-    assert [Path(row["file"]).name for row in rows if float(row["confidence"]) < 0.6] == [
-        "eye0_P1_480.png"
-    ]  # the half blink
+    doubted = [Path(row["file"]).name for row in rows if float(row["confidence"]) < 0.6]
+    assert doubted == ["eye0_P1_480.png"]  # the half blink
 
 
 def test_real_eyes_on_other_hardware(tmp_path):
