@@ -15,12 +15,12 @@ from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.calibrate import calibrate
 from eyetrack_vr.calibration.store import ProfileStore
 from eyetrack_vr.calibration.targets import Reference
+from eyetrack_vr.capture.detection import Choice, Detection
+from eyetrack_vr.capture.settings import own_folder
 from eyetrack_vr.features.extractor import Extractor
-from eyetrack_vr.live.detection import Choice, Detection
-from eyetrack_vr.live.mappers import CornealMapper
-from eyetrack_vr.live.posthoc import map_stages
-from eyetrack_vr.live.settings import own_folder
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
+from eyetrack_vr.pipeline.mappers import CornealMapper
+from eyetrack_vr.pipeline.posthoc import map_stages
 from eyetrack_vr.protocol import OURS, Message
 from eyetrack_vr.simulation.camera_stream import streaming
 from eyetrack_vr.simulation.eye_camera import EyeCamera

@@ -118,8 +118,9 @@ def time_calibration(targets: int) -> float:
 
 
 def time_scaling(arguments: argparse.Namespace, scratch: Path) -> None:
-    from eyetrack_vr.study import job
-    from eyetrack_vr.study.options import Options
+    from eyetrack_vr.export.results import write_results
+    from eyetrack_vr.processing import job
+    from eyetrack_vr.processing.options import Options
 
     source = simulate(scratch, "cam2_192")
     options, count = Options(profile=profile_of(source, scratch)), len(np.load(source / "eye0_timestamps.npy"))
@@ -147,7 +148,7 @@ def time_scaling(arguments: argparse.Namespace, scratch: Path) -> None:
         ]
         write_pldata(longer / "notify.pldata", shifted)
         with mock.patch.object(job, "write_report", wraps=job.write_report) as report:
-            job.process_recording(open_recording(longer), scratch / f"out {times}", options)
+            job.process_recording(open_recording(longer), scratch / f"out {times}", options, write_results)
         before_s = time.process_time()
         job.write_report(report.call_args.args[0], longer.name, scratch)
         size = f"{times * count / 30:.0f} s, {len(shifted)} validations"

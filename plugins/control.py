@@ -4,11 +4,11 @@ from typing import Any, Dict
 
 from plugin import System_Plugin_Base
 
+from eyetrack_vr.capture.dispatcher import Conductor
+from eyetrack_vr.capture.session import Session
+from eyetrack_vr.capture.settings import own_folder
+from eyetrack_vr.capture.world_view import Trace, world_drawing
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.live.conductor import Conductor
-from eyetrack_vr.live.session import Session
-from eyetrack_vr.live.settings import own_folder
-from eyetrack_vr.live.world_picture import Trace, world_drawing
 from eyetrack_vr.protocol import Message, subjects
 
 from .guard import guarded

@@ -1,7 +1,7 @@
 """The corneal-reflection gazer."""
 
-from eyetrack_vr.live.mappers import CornealMapper, Mapper
-from eyetrack_vr.live.procedures import fit_profile
+from eyetrack_vr.capture.procedures import fit_profile
+from eyetrack_vr.pipeline.mappers import CornealMapper, Mapper
 from eyetrack_vr.protocol import Message, Received
 from eyetrack_vr.protocol.params import read_params, write_params
 from eyetrack_vr.protocol.runs import Run

@@ -9,13 +9,13 @@ from pupil_detector_plugins.detector_base_plugin import EVENT_KEY, PupilDetector
 from pyglui import ui
 
 from eyetrack_vr.calibration.profile import profile_from_dict
+from eyetrack_vr.capture.detection import Choice, Detection
+from eyetrack_vr.capture.drawing import LED_COLOURS, MARGIN, notes_box
+from eyetrack_vr.capture.eye_view import eye_notes, features_drawing
+from eyetrack_vr.capture.settings import load_settings, own_folder
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.live.detection import Choice, Detection
-from eyetrack_vr.live.drawing import LED_COLOURS, MARGIN, notes_box
-from eyetrack_vr.live.eye_picture import eye_notes, features_drawing
-from eyetrack_vr.live.posthoc import recorded_profile
-from eyetrack_vr.live.settings import load_settings, own_folder
 from eyetrack_vr.optics.rig import rig_from_dict
+from eyetrack_vr.pipeline.posthoc import recorded_profile
 from eyetrack_vr.protocol import OURS, Message, subjects
 
 from .guard import guarded

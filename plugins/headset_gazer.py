@@ -7,10 +7,10 @@ import numpy as np
 from gaze_mapping import CalibrationError, GazerHMD3D
 from gaze_mapping.gazer_base import GazerBase
 
+from eyetrack_vr.capture.session import reason_of
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.live.mappers import Mapper
-from eyetrack_vr.live.posthoc import run_within
-from eyetrack_vr.live.session import reason_of
+from eyetrack_vr.pipeline.mappers import Mapper
+from eyetrack_vr.pipeline.posthoc import run_within
 from eyetrack_vr.protocol import Message, Received
 from eyetrack_vr.protocol.gaze_datums import NO_WORLD_CAMERA, Projection, pinhole
 from eyetrack_vr.protocol.runs import Run, read_run

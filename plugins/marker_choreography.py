@@ -9,10 +9,10 @@ from calibration_choreography import CalibrationChoreographyPlugin, Choreography
 from pyglui import ui
 
 from eyetrack_vr.calibration.targets import Reference
+from eyetrack_vr.capture.drawing import GREEN, ORANGE, WHITE, Dots, Line, Note, notes_box
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.volume.marker import SAMPLES_PER_TARGET, MarkerSession
 from eyetrack_vr.gaze.volume.types import MIN_TARGETS
-from eyetrack_vr.live.drawing import GREEN, ORANGE, WHITE, Dots, Line, Note, notes_box
 from eyetrack_vr.protocol import Message, Received, subjects
 from eyetrack_vr.protocol.pupil_datums import is_3d
 from eyetrack_vr.protocol.runs import read_run, write_references

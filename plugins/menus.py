@@ -4,7 +4,7 @@ from typing import Any, Callable, List, Mapping, Tuple
 
 from pyglui import ui
 
-from eyetrack_vr.live.session import Session
+from eyetrack_vr.capture.session import Session
 from eyetrack_vr.protocol import subjects
 
 PROVIDER_LABELS = {"cpu": "CPU", "cuda": "GPU (CUDA)", "directml": "GPU (DirectML)"}

@@ -3,7 +3,7 @@
 from OpenGL import GL
 from pyglui.cygl import utils
 
-from eyetrack_vr.live.drawing import Box, Dots, Drawing, Text
+from eyetrack_vr.capture.drawing import Box, Dots, Drawing, Text
 
 from .lettering import Lettering
 

@@ -8,11 +8,11 @@ from typing import Any, Iterator, List, NamedTuple, Sequence, Tuple
 import file_methods
 
 from eyetrack_vr.calibration.store import load_profile
+from eyetrack_vr.capture.session import reason_of
+from eyetrack_vr.capture.settings import EYE_IDS
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.live.mappers import Mapper
-from eyetrack_vr.live.posthoc import STOCK_DATA, fit_each, map_stages
-from eyetrack_vr.live.session import reason_of
-from eyetrack_vr.live.settings import EYE_IDS
+from eyetrack_vr.pipeline.mappers import Mapper
+from eyetrack_vr.pipeline.posthoc import STOCK_DATA, fit_each, map_stages
 from eyetrack_vr.protocol import OURS, Received
 from eyetrack_vr.protocol.params import CORNEAL_GAZER, write_params
 from eyetrack_vr.protocol.recorded import Activation

@@ -12,9 +12,9 @@ from gaze_producer.gaze_producer_base import GazeProducerBase
 from pyglui import ui
 
 from eyetrack_vr.calibration.store import ProfileStore
+from eyetrack_vr.capture.settings import Settings, changed, load_settings, own_folder, save_settings
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.files import read_json, write_json
-from eyetrack_vr.live.settings import Settings, changed, load_settings, own_folder, save_settings
 from eyetrack_vr.protocol import OURS, Message
 
 from .guard import guarded

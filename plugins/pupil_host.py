@@ -5,9 +5,9 @@ from typing import Any, Dict, Optional, Type
 from gaze_mapping import registered_gazer_classes
 from gaze_mapping.gazer_base import GazerBase
 
-from eyetrack_vr.live.host import Host
-from eyetrack_vr.live.mappers import Mapper
-from eyetrack_vr.live.settings import STOCK_GAZER
+from eyetrack_vr.capture.host import Host
+from eyetrack_vr.capture.settings import STOCK_GAZER
+from eyetrack_vr.pipeline.mappers import Mapper
 from eyetrack_vr.protocol import Message, Received
 from eyetrack_vr.protocol.runs import Run
 

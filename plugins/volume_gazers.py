@@ -3,8 +3,8 @@
 import logging
 
 from eyetrack_vr.gaze.volume.model import Method
-from eyetrack_vr.live.mappers import Mapper
-from eyetrack_vr.live.volume_mapper import VolumeMapper, fit_volume
+from eyetrack_vr.pipeline.mappers import Mapper
+from eyetrack_vr.pipeline.volume_mapper import VolumeMapper, fit_volume
 from eyetrack_vr.protocol import Message, Received
 from eyetrack_vr.protocol.runs import Run
 

@@ -13,15 +13,16 @@ from eyetrack_vr_models import EXTRACTOR_ONNX
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.export.results import write_results
+from eyetrack_vr.export.summary_table import read_report
 from eyetrack_vr.optics.camera import EYE_NAMES
+from eyetrack_vr.processing import destination
+from eyetrack_vr.processing.job import process_recording
+from eyetrack_vr.processing.mapping import DETAILS_CSV, FEATURES_CSV, GAZE_CSV, PUPIL_CSV
+from eyetrack_vr.processing.options import Options
 from eyetrack_vr.quality.measures import fick_angles_deg
 from eyetrack_vr.recording import folder
 from eyetrack_vr.recording.video import gray_frames
-from eyetrack_vr.study import destination
-from eyetrack_vr.study.job import process_recording
-from eyetrack_vr.study.mapping import DETAILS_CSV, FEATURES_CSV, GAZE_CSV, PUPIL_CSV
-from eyetrack_vr.study.options import Options
-from eyetrack_vr.study.summary_table import read_report
 
 PathLike = str | os.PathLike[str]
 Eye = Literal["right", "left"]
@@ -83,7 +84,7 @@ class Recording:
         with tempfile.TemporaryDirectory() as scratch:
             written = destination.result_folders([self.path], Path(out or scratch))[self.path]
             if not destination.is_current(written, destination.fingerprint(self._recording, options)):
-                process_recording(self._recording, written, options)
+                process_recording(self._recording, written, options, write_results)
             results = load_results(written)
         for line in results.report["unreadable"] + results.report["warnings"]:
             logging.getLogger("eyetrack_vr").warning("%s: %s", self.path.name, line)

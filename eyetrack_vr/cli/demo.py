@@ -26,14 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     one_thread_per_worker()
     from eyetrack_vr.errors import InputError
+    from eyetrack_vr.export.results import write_results
+    from eyetrack_vr.export.summary_table import read_report
+    from eyetrack_vr.processing.destination import check_outside, staging
+    from eyetrack_vr.processing.job import process_recording
+    from eyetrack_vr.processing.options import Options
+    from eyetrack_vr.processing.workers import single_threaded
     from eyetrack_vr.recording.folder import open_recording
+    from eyetrack_vr.report import REPORT_HTML
     from eyetrack_vr.simulation.demo_session import demo_session
-    from eyetrack_vr.study.destination import check_outside, staging
-    from eyetrack_vr.study.job import process_recording
-    from eyetrack_vr.study.options import Options
-    from eyetrack_vr.study.report import REPORT_HTML
-    from eyetrack_vr.study.summary_table import read_report
-    from eyetrack_vr.study.workers import single_threaded
 
     source, results = arguments.out.absolute() / "recording", arguments.out.absolute() / "demo"
     check_outside(results, [])
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         shutil.rmtree(source, ignore_errors=True)
         written.rename(source)
     with tqdm(desc="Tracking", total=frames, unit=" frames", disable=None, leave=False) as bar:
-        process_recording(open_recording(source), results, Options(), advance=bar.update)
+        process_recording(open_recording(source), results, Options(), write_results, advance=bar.update)
     print_figures(read_report(results))
     print(f"These are simulated eyes; expect larger errors from people.\nReport: {results / REPORT_HTML}")
     return 0

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     one_thread_per_worker()
-    from eyetrack_vr.study.detection import detect_files
+    from eyetrack_vr.processing.detection import detect_files
 
     out, overlay = arguments.out, arguments.overlay
     overlay = out.with_name(f"{out.stem}_overlay") if overlay is True else overlay

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from matplotlib import pyplot
 
-    from eyetrack_vr.study.monitor import GazePlot, listening
+    from eyetrack_vr.cli.gaze_monitor import GazePlot, listening
 
     with listening(arguments.host, arguments.port, arguments.window) as feed:
         figure = pyplot.figure("eyetrack-vr monitor", figsize=(9, 6))

@@ -45,9 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     one_thread_per_worker()
-    from eyetrack_vr.study import batch, destination, summary_table
-    from eyetrack_vr.study.options import Options
-    from eyetrack_vr.study.workers import usable_cores
+    from eyetrack_vr.export import summary_table
+    from eyetrack_vr.export.results import write_results
+    from eyetrack_vr.processing import batch, destination
+    from eyetrack_vr.processing.options import Options
+    from eyetrack_vr.processing.workers import usable_cores
 
     options = Options(
         profile=arguments.profile and arguments.profile.absolute(),
@@ -67,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     cores = arguments.jobs or usable_cores()
     with tqdm(unit=" frames", disable=None, leave=False, smoothing=0) as bar:
         for outcome in batch.process_all(
-            folders, options, cores=cores, scheduler=arguments.scheduler, force=arguments.force, bar=bar
+            folders, options, write_results, cores=cores, scheduler=arguments.scheduler, force=arguments.force, bar=bar
         ):
             outcomes.append(outcome)
             with tqdm.external_write_mode():
@@ -83,7 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
     if finished or len(sources) > 1:
         summary_table.write_summary(out, outcomes)
     if finished and arguments.bids:
-        from eyetrack_vr.study.bids import write_bids
+        from eyetrack_vr.export.bids import write_bids
 
         write_bids(finished, out / destination.BIDS_FOLDER)
     if len(sources) > 1:

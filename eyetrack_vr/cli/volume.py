@@ -5,11 +5,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from eyetrack_vr.benchmarking.volume import published, report, trials
+from eyetrack_vr.benchmarking.volume.dataset import User, read_dataset
+from eyetrack_vr.benchmarking.volume.report import ByUser
+from eyetrack_vr.benchmarking.volume.trials import OURS, Estimator, on_planes, planes_of
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.volume_study import published, report, trials
-from eyetrack_vr.volume_study.dataset import User, read_dataset
-from eyetrack_vr.volume_study.report import ByUser
-from eyetrack_vr.volume_study.trials import OURS, Estimator, on_planes, planes_of
 
 
 def planes(text: str) -> list[float]:

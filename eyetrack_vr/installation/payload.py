@@ -13,7 +13,7 @@ from eyetrack_vr.files import replacing
 from eyetrack_vr.installation.runtime import PupilPython, runtime_files
 
 PACKAGE = "eyetrack_vr_plugins"
-IN_PUPIL_PACKAGES = ("calibration", "features", "gaze", "live", "optics", "protocol", "quality")
+IN_PUPIL_PACKAGES = ("calibration", "capture", "features", "gaze", "optics", "pipeline", "protocol", "quality")
 SHIPPED_SUFFIXES = (".py", ".json", ".onnx", ".md")
 ESSENTIAL_FILES = ("__init__.py", "lib/eyetrack_vr_models/extractor.onnx")
 MANIFEST = "manifest.json"

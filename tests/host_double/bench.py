@@ -9,9 +9,9 @@ import numpy as np
 from eyetrack_vr_plugins import detector
 
 from eyetrack_vr.arrays import degrees_between
-from eyetrack_vr.live import eye_pipeline
-from eyetrack_vr.live.detection import Detection
+from eyetrack_vr.capture.detection import Detection
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
+from eyetrack_vr.pipeline import eye_pipeline
 from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
 from eyetrack_vr.simulation.unity_messages import UnitySettings, reference_message, start_messages, stop_message
 from eyetrack_vr.simulation.unity_parser import parse_gaze

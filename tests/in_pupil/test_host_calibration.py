@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from host_double.bench import ASIDE_MM, last, on, shut
 
-from eyetrack_vr.live import collection, procedures
-from eyetrack_vr.live.mappers import CornealMapper
-from eyetrack_vr.live.posthoc import fit_each, map_stages
+from eyetrack_vr.capture import collection, procedures
+from eyetrack_vr.pipeline.mappers import CornealMapper
+from eyetrack_vr.pipeline.posthoc import fit_each, map_stages
 from eyetrack_vr.protocol.params import read_params, write_params
 from eyetrack_vr.protocol.recorded import Activation, Calibration, Validation, recorded_events
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm

@@ -13,15 +13,15 @@ from feature_wearer import FeatureWearer
 from host_double.bench import AHEAD_MM, ASIDE_MM, CAMERA, GRAY, last, on, shut
 
 from eyetrack_vr.arrays import degrees_between
+from eyetrack_vr.capture.drawing import RED, Text
+from eyetrack_vr.capture.fit_guidance import fit_advice
+from eyetrack_vr.capture.world_view import Trace, world_drawing
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
-from eyetrack_vr.live.drawing import RED, Text
-from eyetrack_vr.live.eye_pipeline import EyePipeline
-from eyetrack_vr.live.guidance import fit_advice
-from eyetrack_vr.live.mappers import CornealMapper
-from eyetrack_vr.live.world_picture import Trace, world_drawing
 from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.ellipse import Ellipse
+from eyetrack_vr.pipeline.eye_pipeline import EyePipeline
+from eyetrack_vr.pipeline.mappers import CornealMapper
 from eyetrack_vr.protocol.columns import GAZE_COLUMNS, gaze_row, pupil_columns, pupil_row
 from eyetrack_vr.protocol.pupil_datums import datum_2d, features_from_datum
 from eyetrack_vr.simulation.target_sets import grid_targets_mm

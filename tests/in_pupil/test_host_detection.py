@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from host_double.bench import AHEAD_MM, on
 
-from eyetrack_vr.live.detection import Choice, Detection
-from eyetrack_vr.live.eye_pipeline import EyePipeline
-from eyetrack_vr.live.mappers import CornealMapper
-from eyetrack_vr.live.worker import Worker
+from eyetrack_vr.capture.detection import Choice, Detection
+from eyetrack_vr.capture.worker import Worker
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
+from eyetrack_vr.pipeline.eye_pipeline import EyePipeline
+from eyetrack_vr.pipeline.mappers import CornealMapper
 from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.unity_parser import parse_pupil
 from eyetrack_vr.simulation.wearer import Moment, random_wearer

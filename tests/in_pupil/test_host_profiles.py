@@ -6,7 +6,7 @@ from host_double.bench import AHEAD_MM, ASIDE_MM, last, on
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from eyetrack_vr.live.settings import Settings
+from eyetrack_vr.capture.settings import Settings
 
 
 def methods(bench):

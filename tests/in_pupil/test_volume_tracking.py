@@ -18,8 +18,8 @@ from eyetrack_vr.gaze.volume.model import Method
 from eyetrack_vr.gaze.volume.params import from_params, to_params
 from eyetrack_vr.gaze.volume.tracker import VolumeTracker
 from eyetrack_vr.gaze.volume.types import EyeSample
-from eyetrack_vr.live.volume_mapper import VolumeMapper
 from eyetrack_vr.optics.forward import image_eye
+from eyetrack_vr.pipeline.volume_mapper import VolumeMapper
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm, volume_training_targets_mm
 from eyetrack_vr.simulation.unity_parser import parse_gaze
 from eyetrack_vr.simulation.wearer import Moment, random_wearer

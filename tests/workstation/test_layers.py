@@ -7,13 +7,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-IN_PUPIL = ["optics", "features", "calibration", "gaze", "quality", "protocol", "live"]
+IN_PUPIL = ["optics", "features", "calibration", "gaze", "quality", "protocol", "pipeline", "capture"]
 WORKSTATION = [
     "simulation",
     "recording",
-    "study",
+    "processing",
+    "analysis",
+    "report",
+    "export",
     "api",
-    "volume_study",
     "installation",
     "training",
     "benchmarking",

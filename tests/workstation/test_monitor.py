@@ -8,8 +8,8 @@ import pytest
 import zmq
 from matplotlib.figure import Figure
 
+from eyetrack_vr.cli import gaze_monitor as monitor
 from eyetrack_vr.cli.main import main
-from eyetrack_vr.study import monitor
 
 BOTH_EYES = {"confidence": 0.9, "gaze_point_3d": [1000.0, 0.0, 1000.0], "eye_centers_3d": {}}
 

@@ -11,8 +11,8 @@ from study_helpers import AHEAD_MM, error_deg, gaze_of, process, report_of, rows
 from eyetrack_vr.calibration.store import load_profile
 from eyetrack_vr.features.extractor import Extractor
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
-from eyetrack_vr.live.mappers import CornealMapper
 from eyetrack_vr.optics.rig import rig_to_dict
+from eyetrack_vr.pipeline.mappers import CornealMapper
 from eyetrack_vr.protocol.params import CORNEAL_GAZER, write_params
 from eyetrack_vr.protocol.pupil_datums import PupilDatums, model_key
 from eyetrack_vr.protocol.subjects import RESULT, SETUP

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from study_helpers import contents, error_deg, process, rows_of
 
-from eyetrack_vr.study import job
+from eyetrack_vr.processing import job
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_dask_gives_the_same_files(two, profile, tmp_path):
         "import sys; from distributed import LocalCluster; from eyetrack_vr.cli.main import main\n"
         "with LocalCluster(n_workers=1, host='127.0.0.1', dashboard_address='127.0.0.1:0') as c:\n"
         "    status = main([*sys.argv[1:], '--scheduler', c.scheduler_address])\n"
-        "    assert 'eyetrack_vr.study.job' in str(c.get_client().run(lambda: list(sys.modules)))\n"
+        "    assert 'eyetrack_vr.processing.job' in str(c.get_client().run(lambda: list(sys.modules)))\n"
         "sys.exit(status)"
     )
     words = ["process", *two, "--out", tmp_path / "dask", *profile]

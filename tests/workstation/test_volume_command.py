@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from eyetrack_vr.arrays import unit
+from eyetrack_vr.benchmarking.volume import published, trials
+from eyetrack_vr.benchmarking.volume.dataset import read_dataset
 from eyetrack_vr.cli.main import main
-from eyetrack_vr.volume_study import published, trials
-from eyetrack_vr.volume_study.dataset import read_dataset
 
 REAL = Path(__file__).parents[3] / "shared/data/scene-volume/3D_gaze_dataset.tar.xz"
 PLANES_M = (0.75, 1.75, 2.75)

@@ -1,0 +1,1 @@
+"""What researchers derive from gaze and pupils."""

@@ -1,0 +1,135 @@
+"""The detector of one eye process: when it runs, how long the loop waits for it, and how it is doing."""
+
+import logging
+import math
+import time
+from functools import partial
+from pathlib import Path
+from typing import List, NamedTuple, Optional, Tuple
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.calibration.profile import Profile
+from eyetrack_vr.capture.fit_guidance import fit_advice
+from eyetrack_vr.capture.worker import Worker
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.network import Network, Provider
+from eyetrack_vr.optics.rig import Rig
+from eyetrack_vr.pipeline.eye_pipeline import EyePipeline, Tracked
+from eyetrack_vr.protocol import Message
+from eyetrack_vr.protocol.subjects import EYE_STATUS
+
+logger = logging.getLogger(__name__)
+
+PATIENCE_PERIODS, LONGEST_PATIENCE_S = 0.7, 0.01
+FRAMES_PER_ADVICE = 15
+REINSTALL = "Install eyetrack_vr again. On Windows, also install Microsoft's Visual C++ Redistributable (x64)."
+Timed = Tuple[Optional[Tracked], float]  # with the moment at which its frame arrived
+
+
+class Choice(NamedTuple):
+    on: bool
+    provider: str = "cpu"
+    weights: str = ""
+    profile: Optional[Profile] = None
+    rig: Optional[Rig] = None
+
+
+class Detection:
+    def __init__(self, eye_id: int, *, synchronous: bool) -> None:
+        self.eye_id, self.problem = eye_id, ""
+        self.latest: Optional[Tracked] = None
+        self._worker: Optional[Worker[Timed]] = None if synchronous else Worker()
+        self._loader: Optional[Worker[None]] = None if synchronous else Worker()  # so that a new profile costs no frame
+        self._pipeline: Optional[EyePipeline] = None
+        self._wanted, self._network_choice = False, ("", "")
+        self._period_s, self._last_frame_s = 1 / 200, math.nan
+        self._recent: List[Tracked] = []
+        self._delays_s: List[float] = []
+        self._reported_s = time.perf_counter()
+        self._frame_problem = self._logged_problem = ""
+
+    @property
+    def running(self) -> bool:
+        """True already while the network loads, so that no stock datum passes for ours. False if it cannot."""
+        return self._wanted and not self.problem
+
+    def configure(self, choice: Choice) -> None:
+        self._wanted, chore = choice.on, partial(self._configure, choice)
+        self._loader.submit(chore, 0.0) if self._loader else chore()
+
+    def on_frame(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> List[Message]:
+        """The datums that are ready: this frame's if it is done in time, and any that came late."""
+        if not math.isfinite(timestamp_s):
+            return []
+        step_s, self._last_frame_s = timestamp_s - self._last_frame_s, timestamp_s
+        if step_s > 0:  # dropped frames must not lengthen the wait
+            self._period_s = min(step_s, 1.05 * self._period_s + 1e-4)
+        work = partial(self._track, gray.copy(), timestamp_s, stated_focal_px, time.perf_counter())
+        patience_s = min(PATIENCE_PERIODS * self._period_s, LONGEST_PATIENCE_S)
+        datums = []
+        for tracked, arrived_s in self._worker.submit(work, patience_s) if self._worker else [work()]:
+            if tracked:
+                self.latest = tracked
+                self._recent.append(tracked)
+                self._delays_s.append(time.perf_counter() - arrived_s)
+                datums += tracked.datums
+        return datums
+
+    def report(self) -> Message:
+        """On the frames since the last report."""
+        pipeline, now_s = self._pipeline, time.perf_counter()
+        recent, delays_s, elapsed_s = self._recent, sorted(self._delays_s), now_s - self._reported_s
+        frame_problem, self._frame_problem = self._frame_problem, ""
+        self._recent, self._delays_s, self._reported_s = [], [], now_s
+        sample = recent[:: len(recent) // FRAMES_PER_ADVICE + 1]
+        return {
+            "subject": EYE_STATUS,
+            "eye_id": self.eye_id,
+            "running": pipeline is not None,
+            "problem": self.problem or frame_problem or (pipeline and pipeline.network.fallback_reason) or "",
+            "provider": pipeline.network.provider.name.lower() if pipeline else "",
+            "rate_hz": len(recent) / max(elapsed_s, 1e-3),
+            "delay_ms": 1000 * delays_s[len(delays_s) // 2] if delays_s else 0.0,
+            "skipped_frames": self._worker.skipped if self._worker else 0,
+            "advice": fit_advice(sample, pipeline.rig, knows_rig=pipeline.knows_rig) if pipeline else [],
+        }
+
+    def stop(self) -> None:
+        for worker in (self._worker, self._loader):
+            if worker:
+                worker.stop()
+
+    def _configure(self, choice: Choice) -> None:
+        on, provider, weights, profile, rig = choice
+        try:
+            if not on:
+                self._pipeline = None
+            elif self._pipeline and self._network_choice == (provider, weights):
+                self._pipeline = self._pipeline.with_profile(profile, rig)
+            else:
+                chosen = Provider[provider.upper()]
+                network = Network(Path(weights), provider=chosen) if weights else Network(provider=chosen)
+                self._pipeline = EyePipeline(self.eye_id, network, profile, rig)
+                self._network_choice = provider, weights
+            self.problem = ""
+        except Exception as error:  # whatever it is, the user must not record on the stock detector unawares
+            remedy = "Choose other weights." if weights and isinstance(error, InputError) else REINSTALL
+            self._pipeline, self.problem = None, f"The detector cannot start, so the stock one is on: {error}. {remedy}"
+            logger.debug(self.problem, exc_info=True)
+
+    def _track(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float], arrived_s: float) -> Timed:
+        pipeline = self._pipeline
+        if pipeline is None:
+            return None, arrived_s
+        for attempt in (
+            partial(pipeline.track, gray, timestamp_s, stated_focal_px),
+            partial(pipeline.lose, timestamp_s),
+        ):
+            try:
+                return attempt(), arrived_s
+            except Exception as error:  # one frame is not worth the eye process
+                self._frame_problem = f"A frame was lost: {error}"
+                if self._frame_problem != self._logged_problem:
+                    self._logged_problem = self._frame_problem
+                    logger.debug(self._frame_problem, exc_info=True)
+        return None, arrived_s

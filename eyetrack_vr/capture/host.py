@@ -1,0 +1,41 @@
+"""What a session needs of Capture or Service."""
+
+import abc
+from typing import Optional, Sequence
+
+from eyetrack_vr.pipeline.mappers import Mapper
+from eyetrack_vr.protocol import Message, Received
+from eyetrack_vr.protocol.runs import Run
+
+
+class Host(abc.ABC):
+    """Gazers are named by their class. Only `fit` and `load` are called from another thread."""
+
+    gazer_names: Sequence[str]
+
+    @abc.abstractmethod
+    def now_s(self) -> float:
+        """On a clock that never steps."""
+
+    @abc.abstractmethod
+    def send(self, subject: str, **fields: object) -> None: ...
+
+    @abc.abstractmethod
+    def fit(self, gazer_name: str, run: Run) -> Message: ...
+
+    @abc.abstractmethod
+    def load(self, gazer_name: str, params: Received) -> Mapper: ...
+
+    @abc.abstractmethod
+    def activate(self, gazer_name: str, params: Message, mapper: Mapper, run: Optional[Run] = None) -> None:
+        """Map from now on, and tell recordings. `run` is the calibration that has just given these params."""
+
+    @abc.abstractmethod
+    def deactivate(self) -> None: ...
+
+    @abc.abstractmethod
+    def active_params(self) -> Received: ...
+
+    @abc.abstractmethod
+    def active_gazer_name(self) -> str:
+        """Empty if there is none."""

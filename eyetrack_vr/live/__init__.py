@@ -1,1 +1,0 @@
-"""What the plugins do, apart from talking to Pupil."""

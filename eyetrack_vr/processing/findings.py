@@ -1,0 +1,54 @@
+"""All that processing a recording has found, for the report."""
+
+import bisect
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eyetrack_vr.processing.extraction import EyeVideo
+from eyetrack_vr.processing.gaze_summary import Digest
+from eyetrack_vr.processing.options import Options
+from eyetrack_vr.processing.schedule import Stage
+from eyetrack_vr.protocol.recorded import Activation, Event
+from eyetrack_vr.protocol.runs import Run
+from eyetrack_vr.recording.folder import Recording
+
+STOCK_GAZERS = ("Gazer3D", "GazerHMD3D", "PosthocGazerHMD3D")
+
+
+@dataclass
+class Findings:
+    recording: Recording
+    options: Options
+    events: list[Event]
+    eyes: list[EyeVideo]
+    stages: list[Stage]
+    validations: list[Run]  # the digests keep a window for each
+    ours: Digest
+    stock: Digest
+    warnings: list[str]
+    unreadable: list[str]
+
+    @property
+    def rate_hz(self) -> float:
+        return max((eye.rate_hz for eye in self.eyes if math.isfinite(eye.rate_hz)), default=math.nan)
+
+    def read_stock_gaze(self) -> None:
+        """Only while one of Pupil's own gazers was active."""
+        activations = [event for event in self.events if isinstance(event, Activation)]
+        stock = [True, *(activation.gazer_class_name in STOCK_GAZERS for activation in activations)]
+        times_s = [activation.time_s for activation in activations]
+        if not activations or any(stock[1:]):
+            datums = self.recording.gaze_datums(self.warnings.append)
+            timed = (datum for datum in datums if isinstance(datum.get("timestamp"), float))
+            self.stock.add_stock(
+                (one for one in timed if stock[bisect.bisect(times_s, one["timestamp"])]), self.rate_hz
+            )
+            self.stock.flush()
+
+    def stage_index(self, time_s: float) -> int:
+        return max(bisect.bisect([stage.start_s for stage in self.stages], time_s) - 1, 0)
+
+
+def profile_file_names(stages: Sequence[Stage]) -> list[str]:
+    return [f"profile_{number}.json" for number in range(1, len(stages) + 1)] if len(stages) > 1 else ["profile.json"]

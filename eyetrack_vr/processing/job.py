@@ -1,0 +1,87 @@
+"""One recording, from its folder to its results."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from eyetrack_vr.calibration.profile import profile_to_dict
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.network import Network
+from eyetrack_vr.files import write_json
+from eyetrack_vr.optics.camera import EYE_NAMES
+from eyetrack_vr.processing import destination
+from eyetrack_vr.processing.extraction import Advance, EyeVideo, extract_eye, frames_due
+from eyetrack_vr.processing.findings import Findings, profile_file_names
+from eyetrack_vr.processing.gaze_summary import Digest
+from eyetrack_vr.processing.mapping import FEATURES_CSV, GAZE_CSV, PUPIL_CSV, write_features, write_gaze
+from eyetrack_vr.processing.options import Options
+from eyetrack_vr.processing.refit import Fitter, run_span_s
+from eyetrack_vr.processing.schedule import NO_CALIBRATION, has_calibration, plan_stages, with_validation_runs
+from eyetrack_vr.processing.workers import own_process, single_threaded
+from eyetrack_vr.protocol.recorded import Validation
+from eyetrack_vr.recording.folder import Recording
+
+WORTH_A_PROCESS_FRAMES = 20_000  # of one eye: starting one then costs about 1%
+
+# Called once the tables are written, with the results' name and their folder. It must be picklable.
+ResultWriter = Callable[[Findings, str, Path], None]
+
+
+def chosen_eyes(recording: Recording, options: Options) -> list[int]:
+    if options.eye_id is not None and options.eye_id not in recording.videos:
+        raise InputError(f"it has no video of the {EYE_NAMES[options.eye_id]} eye (eye{options.eye_id})")
+    return list(recording.videos) if options.eye_id is None else [options.eye_id]
+
+
+def process_recording(
+    recording: Recording,
+    folder: Path,
+    options: Options,
+    write_results: ResultWriter,
+    *,
+    cores: int = 1,
+    advance: Advance = abs,
+) -> None:
+    """Either `folder` gets all of its files, or it stays as it was."""
+    destination.check_outside(folder, [recording.folder.resolve()])
+    destination.check_replaceable(folder, [GAZE_CSV, PUPIL_CSV, FEATURES_CSV, "profile.json"])
+    made_with, warnings = destination.fingerprint(recording, options), list[str]()
+    events = with_validation_runs(recording.events(warnings.append), options.validation_runs)
+    if not options.profile and not has_calibration(events):
+        raise InputError(". ".join([NO_CALIBRATION, *warnings]))
+    with destination.staging(folder) as scratch, single_threaded():
+        videos = _extract(recording, chosen_eyes(recording, options), options, scratch, cores, advance)
+        unreadable = [line for video in videos for line in video.unreadable]
+        warnings += [line for video in videos for line in video.warnings]
+        eyes = [video for video in videos if video.frames]
+        if not eyes:
+            raise InputError(unreadable[0] if unreadable else "no frame of its eye videos has a timestamp")
+        spools = [eye.spool for eye in eyes]
+        span_s = min(eye.start_s for eye in eyes), max(eye.end_s for eye in eyes)
+        stages = plan_stages(events, Fitter(spools, span_s[0], Network(options.model).rig, options), warnings.append)
+
+        write_features(recording, spools, scratch)
+        for name, stage in zip(profile_file_names(stages), stages):
+            write_json(scratch / name, profile_to_dict(stage.profile))
+        write_json(scratch / "profile.json", profile_to_dict(stages[-1].profile))
+        validations = [event.run for event in events if isinstance(event, Validation)]
+        ours, stock = (Digest(span_s, [run_span_s(run) for run in validations]) for _ in range(2))
+        for stage, gaze in write_gaze(recording, spools, stages, scratch, warnings.append):
+            ours.add(gaze, stage.profile)
+        ours.flush()
+        findings = Findings(recording, options, events, eyes, stages, validations, ours, stock, warnings, unreadable)
+        findings.read_stock_gaze()
+        write_results(findings, folder.name, scratch)
+        for video in videos:
+            video.spool.path.unlink()
+        destination.publish(scratch, folder, recording.folder, made_with)
+
+
+def _extract(
+    recording: Recording, eye_ids: Sequence[int], options: Options, scratch: Path, cores: int, advance: Advance
+) -> list[EyeVideo]:
+    if cores < 2 or len(eye_ids) < 2 or frames_due(recording, eye_ids[1]) < WORTH_A_PROCESS_FRAMES:
+        return [extract_eye(recording, eye_id, options.model, scratch, advance) for eye_id in eye_ids]
+    with own_process() as process:
+        second = process.submit(extract_eye, recording, eye_ids[1], options.model, scratch)
+        first = extract_eye(recording, eye_ids[0], options.model, scratch, lambda frames: advance(2 * frames))
+        return [first, second.result()]

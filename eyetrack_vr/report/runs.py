@@ -1,0 +1,112 @@
+"""The measures on each run of targets."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eyetrack_vr.arrays import Array, degrees_between
+from eyetrack_vr.calibration.targets import Target, group_targets
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.gaze.binocular import GazeMapper
+from eyetrack_vr.processing.findings import Findings
+from eyetrack_vr.processing.gaze_summary import Digest
+from eyetrack_vr.processing.refit import run_span_s
+from eyetrack_vr.processing.spool import in_time_order
+from eyetrack_vr.quality.measures import mean_over_targets
+from eyetrack_vr.quality.tracks import COMBINED, Track
+from eyetrack_vr.quality.validation import (
+    Validation,
+    measures_to_dict,
+    validate,
+    validation_targets,
+    validation_to_dict,
+)
+
+STOCK = "stock"
+ECCENTRICITY_STEP_DEG = 5
+AHEAD = np.array([0.0, 0.0, 1.0])
+
+
+@dataclass(frozen=True)
+class ScoredRun:
+    stage_index: int
+    tracks: dict[str, Track]
+    scores: Validation
+    shifts_mm: list[Array]  # of the headset, on each target
+
+
+def scored_validations(findings: Findings) -> list[ScoredRun]:
+    """On the very samples that were exported."""
+    scored = []
+    for window, run in enumerate(findings.validations):
+        stage_index = findings.stage_index(sum(run_span_s(run)) / 2)
+        profile, aspect = findings.stages[stage_index].profile, findings.options.aspect or run.aspect
+        try:
+            targets = validation_targets(run.references, profile.report.aspect, aspect)
+        except InputError as error:
+            findings.warnings.append(f"A validation cannot be scored: {error}")
+            continue
+        tracks = findings.ours.tracks(window, profile)
+        stock = findings.stock.tracks(window)[COMBINED]
+        if len(stock.during(targets[0].start_s, targets[-1].end_s).timestamps_s):
+            tracks[STOCK] = stock
+        shifts_mm = [findings.ours.shifts_mm(window, *target[:2]) for target in targets]
+        scored.append(ScoredRun(stage_index, tracks, validate(tracks, targets, findings.rate_hz), shifts_mm))
+    return scored
+
+
+def scored_calibrations(findings: Findings) -> list[ScoredRun]:
+    """Each calibration's own frames, mapped with its own result."""
+    scored = []
+    for stage_index, stage in enumerate(findings.stages):
+        if stage.run:
+            span_s = run_span_s(stage.run)
+            mapper, digest = GazeMapper(stage.profile, stage.eye_ids), Digest(span_s, [span_s])
+            for features in in_time_order([eye.spool for eye in findings.eyes], *span_s):
+                for gaze in mapper.update(features):
+                    digest.add(gaze, stage.profile)
+            digest.flush()
+            targets = [one.with_aspect(stage.profile.report.aspect) for one in group_targets(stage.run.references)]
+            tracks, shifts_mm = digest.tracks(0, stage.profile), [digest.shifts_mm(0, *one[:2]) for one in targets]
+            scored.append(ScoredRun(stage_index, tracks, validate(tracks, targets, findings.rate_hz), shifts_mm))
+    return scored
+
+
+def run_to_dict(run: ScoredRun) -> dict[str, Any]:
+    fields = validation_to_dict(run.scores)
+    for target, own, shifts_mm in zip(run.scores.targets, fields["targets"], run.shifts_mm):
+        own.update(eccentricity_deg=_eccentricity_deg(target), headset_shift_mm=_mean(shifts_mm))
+    return {
+        "calibration": run.stage_index + 1,
+        "headset_shift_mm": _mean(np.concatenate(run.shifts_mm)),
+        "overall": fields["overall"],
+        "by_eccentricity_deg": _grouped(
+            run.scores, lambda target: ECCENTRICITY_STEP_DEG * round(_eccentricity_deg(target) / ECCENTRICITY_STEP_DEG)
+        ),
+        "by_depth_m": _grouped(run.scores, lambda target: round(float(target.position_headset_mm[2]) / 1000, 1)),
+        "targets": fields["targets"],
+    }
+
+
+def _eccentricity_deg(target: Target) -> float:
+    return float(degrees_between(target.position_headset_mm, AHEAD))
+
+
+def _mean(values: Array) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
+def _grouped(scores: Validation, key: Callable[[Target], float]) -> dict[str, Any]:
+    groups = defaultdict(list)
+    for index, target in enumerate(scores.targets):
+        groups[key(target)].append(index)
+    return {
+        f"{value:g}": {
+            name: measures_to_dict(mean_over_targets([rows[index] for index in groups[value]]))
+            for name, rows in scores.by_target.items()
+        }
+        for value in sorted(groups)
+    }
