@@ -147,10 +147,10 @@ def time_scaling(arguments: argparse.Namespace, scratch: Path) -> None:
             for run in runs
         ]
         write_pldata(longer / "notify.pldata", shifted)
-        with mock.patch.object(job, "write_report", wraps=job.write_report) as report:
-            job.process_recording(open_recording(longer), scratch / f"out {times}", options, write_results)
+        report = mock.Mock(wraps=write_results)
+        job.process_recording(open_recording(longer), scratch / f"out {times}", options, report)
         before_s = time.process_time()
-        job.write_report(report.call_args.args[0], longer.name, scratch)
+        write_results(report.call_args.args[0], longer.name, scratch)
         size = f"{times * count / 30:.0f} s, {len(shifted)} validations"
         print(f"| report | {size} | {time.process_time() - before_s:.2f} | |", flush=True)
 

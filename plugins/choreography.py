@@ -60,11 +60,11 @@ class HeadsetChoreography(HMD3DChoreographyPlugin):
         if subject == subjects.STATUS:
             self._update_gazer_description_ui_text()
         elif subject in RUN_SUBJECTS and self._control:
-            conductor = self._control.conductor
-            if self.is_active or (subject == subjects.SHOULD_START and not conductor.takes_next_run()):
+            dispatcher = self._control.dispatcher
+            if self.is_active or (subject == subjects.SHOULD_START and not dispatcher.takes_next_run()):
                 super().on_notify(notification)
             else:
-                conductor.on_run_message(notification)
+                dispatcher.on_run_message(notification)
 
 
 def _find_control(g_pool: Any) -> HeadsetControl:

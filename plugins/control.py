@@ -4,10 +4,10 @@ from typing import Any, Dict
 
 from plugin import System_Plugin_Base
 
-from eyetrack_vr.capture.dispatcher import Conductor
-from eyetrack_vr.capture.session import Session
+from eyetrack_vr.capture.dispatcher import Dispatcher
+from eyetrack_vr.capture.session import CaptureSession
 from eyetrack_vr.capture.settings import own_folder
-from eyetrack_vr.capture.world_view import Trace, world_drawing
+from eyetrack_vr.capture.world_view import GazeTrace, world_drawing
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.protocol import Message, subjects
 
@@ -27,9 +27,9 @@ class HeadsetControl(System_Plugin_Base):
     def __init__(self, g_pool: Any) -> None:
         super().__init__(g_pool)
         self.host = PupilHost(g_pool)
-        self.session = Session(self.host, own_folder(g_pool.user_dir))
-        self.conductor, self.orphaned = Conductor(self.session), False
-        self._trace, self._first_turn = Trace(), True
+        self.session = CaptureSession(self.host, own_folder(g_pool.user_dir))
+        self.dispatcher, self.orphaned = Dispatcher(self.session), False
+        self._trace, self._first_turn = GazeTrace(), True
 
     @classmethod
     def parse_pretty_class_name(cls) -> str:
@@ -44,14 +44,14 @@ class HeadsetControl(System_Plugin_Base):
             self.host.spare_accuracy_visualizer()
         if self._is_wanted():
             try:
-                self.conductor.on_notify(notification)
+                self.dispatcher.on_notify(notification)
             except InputError as error:
                 self.session.complain(error)
 
     @guarded
     def recent_events(self, events: Dict[str, Any]) -> None:
         if self._is_wanted():
-            self.conductor.on_datums(events.get("pupil", ()), events.get("gaze", ()))
+            self.dispatcher.on_datums(events.get("pupil", ()), events.get("gaze", ()))
             if self.g_pool.app == "capture":
                 self._trace.add(events.get("gaze", ()))
 
@@ -79,7 +79,7 @@ class HeadsetControl(System_Plugin_Base):
     def gl_display(self) -> None:
         label = getattr(self.g_pool.active_gaze_mapping_plugin, "label", "")
         with window_units() as (_, _, scale):
-            self._painter.paint(world_drawing(self.conductor, self._trace, label, self.g_pool.get_timestamp()), scale)
+            self._painter.paint(world_drawing(self.dispatcher, self._trace, label, self.g_pool.get_timestamp()), scale)
 
     def _is_wanted(self) -> bool:
         if self._first_turn:

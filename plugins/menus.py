@@ -4,7 +4,7 @@ from typing import Any, Callable, List, Mapping, Tuple
 
 from pyglui import ui
 
-from eyetrack_vr.capture.session import Session
+from eyetrack_vr.capture.session import CaptureSession
 from eyetrack_vr.protocol import subjects
 
 PROVIDER_LABELS = {"cpu": "CPU", "cuda": "GPU (CUDA)", "directml": "GPU (DirectML)"}
@@ -30,7 +30,7 @@ class Controls:
         ]
 
 
-def fill_control_menu(menu: Any, session: Session) -> None:
+def fill_control_menu(menu: Any, session: CaptureSession) -> None:
     send = session.host.send
     controls = Controls(lambda: session.settings, lambda changes: send(subjects.SET, **changes))
 

@@ -4,16 +4,16 @@ from typing import Optional, Sequence
 
 from eyetrack_vr.capture.collection import Aborted, Collection
 from eyetrack_vr.capture.procedures import Look, calibration, fail, undo
-from eyetrack_vr.capture.session import Session
+from eyetrack_vr.capture.session import CaptureSession
 from eyetrack_vr.capture.settings import STOCK_GAZER
-from eyetrack_vr.capture.task_queue import Errand
+from eyetrack_vr.capture.task_queue import Task
 from eyetrack_vr.protocol import Received, subjects
 
 ENVELOPE = ("subject", "topic", "timestamp", "record", "delay")  # what Pupil and its clients add to a notification
 
 
-class Conductor:
-    def __init__(self, session: Session) -> None:
+class Dispatcher:
+    def __init__(self, session: CaptureSession) -> None:
         self.session = session
         self.collection: Optional[Collection] = None
         self.look: Optional[Look] = None
@@ -30,7 +30,7 @@ class Conductor:
             if not running:  # one that is running was left by its client, and is dropped
                 self._finish_run()
             self.collection, self._missed_start = Collection(note, now_s), False
-            session.errands.add(_decide_purpose(session, self.collection))
+            session.tasks.add(_decide_purpose(session, self.collection))
             session.host.send(subjects.STARTED)
         elif note["subject"] == subjects.ADD_REF_DATA:
             self._missed_start = not running
@@ -54,7 +54,7 @@ class Conductor:
         elif subject in (subjects.RECENTRE, subjects.CHECK):
             self.look = Look(note, session.host.now_s())
         elif subject == subjects.UNDO_RECENTRE:
-            session.errands.add(undo(session))
+            session.tasks.add(undo(session))
         elif subject == subjects.STATUS_REQUEST:
             session.publish_status()
         elif subject == subjects.EYE_READY:
@@ -78,16 +78,16 @@ class Conductor:
             self._finish_run()
         if self.look and now_s >= self.look.end_s:
             look, self.look = self.look, None
-            self.session.errands.add(look.finish(self.session))
-        self.session.errands.advance()
+            self.session.tasks.add(look.finish(self.session))
+        self.session.tasks.advance()
 
     def _finish_run(self) -> None:
         collection, self.collection = self.collection, None
         if collection:
-            self.session.errands.add(calibration(self.session, collection))
+            self.session.tasks.add(calibration(self.session, collection))
 
 
-def _decide_purpose(session: Session, collection: Collection) -> Errand:
+def _decide_purpose(session: CaptureSession, collection: Collection) -> Task:
     """In its turn, so that a request to validate that came just before the run has taken effect."""
     collection.validating = session.validate_next
     yield from ()

@@ -8,8 +8,8 @@ from eyetrack_vr.calibration.calibrate import calibrate
 from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.calibration.store import ProfileStore
 from eyetrack_vr.capture.collection import Aborted, Collection, refuse_if_cut_short
-from eyetrack_vr.capture.session import Session, reason_of
-from eyetrack_vr.capture.task_queue import Errand
+from eyetrack_vr.capture.session import CaptureSession, reason_of
+from eyetrack_vr.capture.task_queue import Task
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.recentre import DEFAULT_TARGET_HEADSET_MM, DURATION_S, recentre, undo_recentring
 from eyetrack_vr.protocol import Message, Received, subjects
@@ -22,7 +22,7 @@ from eyetrack_vr.quality.validation import validate, validation_targets, validat
 logger = logging.getLogger(__name__)
 
 
-def calibration(session: Session, collection: Collection) -> Errand:
+def calibration(session: CaptureSession, collection: Collection) -> Task:
     """Unity always gets an answer. Until the fit has succeeded, the gazer in use goes on."""
     host, gazer_name = session.host, session.settings.gazer
     try:
@@ -47,14 +47,14 @@ def calibration(session: Session, collection: Collection) -> Errand:
     session.publish_status()
 
 
-def fail(session: Session, error: Exception, *, not_a_calibration: bool) -> None:
+def fail(session: CaptureSession, error: Exception, *, not_a_calibration: bool) -> None:
     session.message = reason = reason_of(error)
     logger.error(reason)
     fields = {"reason": reason, "gazer_class_name": session.settings.gazer, "not_a_calibration": not_a_calibration}
     session.host.send(subjects.FAILED, record=True, **fields)
 
 
-def _fit_profile(session: Session, run: Run) -> Profile:
+def _fit_profile(session: CaptureSession, run: Run) -> Profile:
     refuse_if_cut_short(run, session.profile)
     profile = fit_profile(run, session.store, session.settings.profile)
     refuse_if_cut_short(run, session.profile, poor=profile.report.poor)
@@ -72,7 +72,7 @@ def fit_profile(run: Run, store: Optional[ProfileStore], name: str) -> Profile:
     )
 
 
-def _validate(session: Session, collection: Collection, run: Run) -> Generator[Callable[[], Any], Any, Message]:
+def _validate(session: CaptureSession, collection: Collection, run: Run) -> Generator[Callable[[], Any], Any, Message]:
     profile_aspect = session.profile.report.aspect if session.profile else 1.0
     targets = yield partial(validation_targets, run.references, profile_aspect, run.aspect)
     tracks = collection.tracks()
@@ -98,7 +98,7 @@ class Look:
     def add_datums(self, pupil_datums: Sequence[Received]) -> None:
         self._datums += filter(is_3d, pupil_datums)
 
-    def finish(self, session: Session) -> Errand:
+    def finish(self, session: CaptureSession) -> Task:
         try:
             features = Run([], self._datums, {}).features()
             found = yield partial(recentre, _corneal_profile(session), features, self._target_headset_mm)
@@ -116,12 +116,12 @@ class Look:
         session.publish_status()
 
 
-def undo(session: Session) -> Errand:
+def undo(session: CaptureSession) -> Task:
     yield from session.adopt(undo_recentring(_corneal_profile(session)), session.settings, save=True)
     session.publish_status()
 
 
-def _corneal_profile(session: Session) -> Profile:
+def _corneal_profile(session: CaptureSession) -> Profile:
     if session.profile is None or session.host.active_gazer_name() != CORNEAL_GAZER:
         raise InputError("There is no profile in use. Calibrate the corneal gazer first.")
     return session.profile

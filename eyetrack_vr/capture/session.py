@@ -9,7 +9,7 @@ from eyetrack_vr.calibration.profile import Profile, profile_to_dict
 from eyetrack_vr.calibration.store import ProfileStore
 from eyetrack_vr.capture.host import Host
 from eyetrack_vr.capture.settings import EYE_IDS, STOCK_GAZER, Settings, changed, load_settings, save_settings
-from eyetrack_vr.capture.task_queue import Errand, Errands
+from eyetrack_vr.capture.task_queue import Task, TaskQueue
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.optics.rig import rig_to_dict
 from eyetrack_vr.pipeline.mappers import CornealMapper
@@ -28,9 +28,9 @@ def reason_of(error: Exception) -> str:
     return f"An unexpected error, whose details are in Pupil's log: {error!r}"
 
 
-class Session:
+class CaptureSession:
     def __init__(self, host: Host, folder: Path) -> None:
-        self.host, self.store, self.errands = host, ProfileStore(folder), Errands(self.complain)
+        self.host, self.store, self.tasks = host, ProfileStore(folder), TaskQueue(self.complain)
         self.settings, self.validate_next = Settings(), False
         self.profile: Optional[Profile] = None
         self.validation: Optional[Validation] = None  # of the gazer in use
@@ -45,11 +45,11 @@ class Session:
             self.complain(error)
         if self.settings.gazer not in host.gazer_names:
             self.settings = self.settings._replace(gazer=CORNEAL_GAZER)
-        self.errands.add(self._resume())
+        self.tasks.add(self._resume())
 
     def change(self, changes: Received) -> None:
         """All of the changes are made, or none."""
-        self.errands.add(self._change(dict(changes)))
+        self.tasks.add(self._change(dict(changes)))
 
     def complain(self, error: Exception) -> None:
         reason = reason_of(error)
@@ -58,7 +58,7 @@ class Session:
         self.message = reason
         self.host.send(subjects.ERROR, reason=reason)
 
-    def adopt(self, profile: Profile, settings: Settings, *, save: bool, run: Optional[Run] = None) -> Errand:
+    def adopt(self, profile: Profile, settings: Settings, *, save: bool, run: Optional[Run] = None) -> Task:
         """Nothing changes if the profile cannot serve the chosen eyes."""
         eye_ids = EYE_IDS[settings.eyes]
         mapper = yield partial(CornealMapper, profile, eye_ids)
@@ -72,7 +72,7 @@ class Session:
         self.host.activate(CORNEAL_GAZER, write_params(profile, eye_ids), mapper, run)
         self.configure_eyes()
 
-    def use(self, gazer_name: str, params: Received, settings: Settings, run: Optional[Run] = None) -> Errand:
+    def use(self, gazer_name: str, params: Received, settings: Settings, run: Optional[Run] = None) -> Task:
         """For params that need no saving by us."""
         chosen = {**params, "eye_ids": list(EYE_IDS[settings.eyes])}
         mapper = yield partial(self.host.load, gazer_name, chosen)
@@ -104,10 +104,10 @@ class Session:
         return self.profile is not None and any(any(model.recentre_deg) for model in self.profile.eyes.values())
 
     def close(self) -> None:
-        self.errands.stop()
+        self.tasks.stop()
         self.configure_eyes(on=False)
 
-    def _resume(self) -> Errand:
+    def _resume(self) -> Task:
         message = self.message
         if self.settings.uses_our_detector() and self.host.active_gazer_name() != self.settings.gazer:
             self.host.deactivate()  # it was fitted to another detector's data
@@ -119,7 +119,7 @@ class Session:
             self.configure_eyes()
             self.publish_status()
 
-    def _change(self, changes: Message) -> Errand:
+    def _change(self, changes: Message) -> Task:
         validate_next = changes.pop("validate_next", self.validate_next)
         if not isinstance(validate_next, bool):
             raise InputError("validate_next must be true or false")
@@ -142,7 +142,7 @@ class Session:
         if after != before:
             yield partial(save_settings, self.store.folder, after)
 
-    def _open_profile(self, settings: Settings) -> Errand:
+    def _open_profile(self, settings: Settings) -> Task:
         if self.store.path(settings.profile).exists():
             profile = yield partial(self.store.load, settings.profile)
             yield from self.adopt(profile, settings, save=False)

@@ -7,7 +7,7 @@ from typing import Deque, Dict, List, Sequence, Tuple
 import numpy as np
 
 from eyetrack_vr.calibration.profile import Report
-from eyetrack_vr.capture.dispatcher import Conductor
+from eyetrack_vr.capture.dispatcher import Dispatcher
 from eyetrack_vr.capture.drawing import (
     GREEN,
     GREY,
@@ -41,7 +41,7 @@ TRACE_S, TRACE_RANGE_DEG, TRACE_STEP_S = 5.0, 25.0, 0.008
 EYE_COLOURS = {0: ORANGE, 1: SKY}
 
 
-class Trace:
+class GazeTrace:
     def __init__(self) -> None:
         self._samples: Deque[Tuple[float, Sequence[float]]] = deque(maxlen=int(TRACE_S / TRACE_STEP_S))
 
@@ -67,9 +67,9 @@ class Trace:
         return drawing
 
 
-def world_drawing(conductor: Conductor, trace: Trace, gazer_label: str, now_s: float) -> Drawing:
+def world_drawing(dispatcher: Dispatcher, trace: GazeTrace, gazer_label: str, now_s: float) -> Drawing:
     """With the panel switched off, only problems show."""
-    session, notes = conductor.session, world_notes(conductor, gazer_label)
+    session, notes = dispatcher.session, world_notes(dispatcher, gazer_label)
     if not session.settings.show_panel:
         return notes_box([note for note in notes if note[1] == RED], CORNER, WIDTH)[0]
     drawing, bottom = notes_box(notes, CORNER, WIDTH)
@@ -82,8 +82,8 @@ def world_drawing(conductor: Conductor, trace: Trace, gazer_label: str, now_s: f
     return drawing
 
 
-def world_notes(conductor: Conductor, gazer_label: str) -> List[Note]:
-    session, settings = conductor.session, conductor.session.settings
+def world_notes(dispatcher: Dispatcher, gazer_label: str) -> List[Note]:
+    session, settings = dispatcher.session, dispatcher.session.settings
     reports = sorted(session.eye_reports.items())
     detector = "eyetrack_vr" if any(report["running"] for _, report in reports) else "stock"
     notes = [(f"Detector: {detector}.  Gazer: {gazer_label or 'none until you calibrate'}.", WHITE)]
@@ -92,9 +92,9 @@ def world_notes(conductor: Conductor, gazer_label: str) -> List[Note]:
         notes.append((f"Profile: {settings.profile} ({state}).  Eyes: {settings.eyes}.", WHITE))
     for eye_id, report in reports:
         notes += [(f"{EYE_NAMES[eye_id].title()}: {words}", colour) for words, colour in eye_notes(report)]
-    if conductor.collection:
-        notes.append(("Validating..." if conductor.collection.validating else "Calibrating...", SKY))
-    elif conductor.look:
+    if dispatcher.collection:
+        notes.append(("Validating..." if dispatcher.collection.validating else "Calibrating...", SKY))
+    elif dispatcher.look:
         notes.append(("Look at the target...", SKY))
     elif session.validate_next:
         notes.append(("The next run is a validation.", SKY))

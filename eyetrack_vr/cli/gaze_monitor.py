@@ -22,7 +22,7 @@ MOST_SAMPLES = 100_000
 LONGEST_JOINED_S = 0.25
 
 
-class Sample(NamedTuple):
+class MonitorSample(NamedTuple):
     timestamp_s: float
     confidence: float
     right_deg: float  # NaN under a confidence of 0.6
@@ -34,7 +34,7 @@ class GazeFeed:
     """The last `window_s` of gaze."""
 
     def __init__(self, subscriber: Any, window_s: float) -> None:
-        self.window_s, self.samples = window_s, deque[Sample](maxlen=MOST_SAMPLES)
+        self.window_s, self.samples = window_s, deque[MonitorSample](maxlen=MOST_SAMPLES)
         self.received = self.flat = 0  # flat: from a gazer with no 3D point
         self._subscriber, self._heard_s = subscriber, -math.inf
 
@@ -57,9 +57,9 @@ class GazeFeed:
         if step_s < -CLOCK_STEP_S:
             self.samples.clear()
         elif step_s > LONGEST_JOINED_S:
-            self.samples.append(Sample(time_s - step_s / 2, math.nan, math.nan, math.nan, math.nan))
+            self.samples.append(MonitorSample(time_s - step_s / 2, math.nan, math.nan, math.nan, math.nan))
         right_deg, down_deg = fick_angles_deg(point_mm).tolist()
-        self.samples.append(Sample(time_s, confidence, right_deg, down_deg, distance_m))
+        self.samples.append(MonitorSample(time_s, confidence, right_deg, down_deg, distance_m))
         while self.samples[0].timestamp_s < time_s - self.window_s:
             self.samples.popleft()
         self.received, self._heard_s = self.received + 1, time.monotonic()
@@ -101,7 +101,7 @@ class GazePlot:
             ylabel="confidence", ylim=(-0.05, 1.05), xlabel="s before the newest sample", xlim=(-window_s, 0)
         )
         confidence.axhline(USABLE_CONFIDENCE, color="grey", linestyle=":")
-        # In the order of `Sample`.
+        # In the order of `MonitorSample`.
         plots = ((confidence, None), (gaze, "right"), (gaze, "down"), (depth, None))
         self.lines = [axes.plot([], [], label=label, linewidth=1)[0] for axes, label in plots]
         gaze.legend(loc="upper left", ncols=2)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from eyetrack_vr.processing.batch import Outcome, Result
+from eyetrack_vr.processing.batch import JobOutcome, Result
 from eyetrack_vr.processing.destination import SUMMARY_CSV, read_stamp
 from eyetrack_vr.quality.tracks import COMBINED
 from eyetrack_vr.recording.tables import as_text, csv_writer
@@ -35,7 +35,7 @@ def finished_folders(out: Path) -> list[Path]:
     ]
 
 
-def write_summary(out: Path, outcomes: Sequence[Outcome]) -> None:
+def write_summary(out: Path, outcomes: Sequence[JobOutcome]) -> None:
     rows = {folder.name: _row(read_report(folder)) for folder in finished_folders(out)}
     for failed in (outcome for outcome in outcomes if outcome.result is Result.FAILED):
         rows[failed.folder.name] = {"status": "failed", "message": failed.reason, "source": str(failed.source)}

@@ -26,7 +26,7 @@ class Result(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobOutcome:
     source: Path
     folder: Path
     result: Result
@@ -42,14 +42,14 @@ def process_all(
     scheduler: str | None,
     force: bool,
     bar: Any,
-) -> Iterator[Outcome]:
+) -> Iterator[JobOutcome]:
     """`folders` leads from each recording to its results. `bar` is a tqdm, and counts frames."""
     frames = {}
     for source, folder in folders.items():
         try:
             recording = open_recording(source)
             if not force and is_current(folder, fingerprint(recording, options)):
-                yield Outcome(source, folder, Result.CURRENT)
+                yield JobOutcome(source, folder, Result.CURRENT)
             else:
                 frames[source] = sum(frames_due(recording, eye_id) for eye_id in chosen_eyes(recording, options))
         except (InputError, OSError) as error:
@@ -70,7 +70,7 @@ def process_all(
 
 
 @contextmanager
-def _executor(scheduler: str | None, cores: int) -> Iterator[tuple[Executor, Callable[..., Outcome]]]:
+def _executor(scheduler: str | None, cores: int) -> Iterator[tuple[Executor, Callable[..., JobOutcome]]]:
     if scheduler:
         with _dask_client(scheduler) as client:
             yield client.get_executor(pure=False), _attempt
@@ -93,21 +93,21 @@ def _dask_client(scheduler: str) -> Any:
         raise InputError(f"no Dask scheduler answers at {scheduler} ({error})") from error
 
 
-def _attempt_apart(source: Path, folder: Path, options: Options, write: ResultWriter, cores: int) -> Outcome:
+def _attempt_apart(source: Path, folder: Path, options: Options, write: ResultWriter, cores: int) -> JobOutcome:
     with own_process() as process:
         return process.submit(_attempt, source, folder, options, write, cores).result()
 
 
 def _attempt(
     source: Path, folder: Path, options: Options, write: ResultWriter, cores: int, advance: Advance = abs
-) -> Outcome:
+) -> JobOutcome:
     try:
         process_recording(open_recording(source), folder, options, write, cores=cores, advance=advance)
     except Exception as error:  # whatever one recording does, the others go on
         return _failure(source, folder, error)
-    return Outcome(source, folder, Result.DONE)
+    return JobOutcome(source, folder, Result.DONE)
 
 
-def _failure(source: Path, folder: Path, error: BaseException) -> Outcome:
+def _failure(source: Path, folder: Path, error: BaseException) -> JobOutcome:
     reason = " ".join((str(error) if isinstance(error, (InputError, OSError)) else repr(error)).splitlines())
-    return Outcome(source, folder, Result.FAILED, reason if str(source) in reason else f"{source}: {reason}")
+    return JobOutcome(source, folder, Result.FAILED, reason if str(source) in reason else f"{source}: {reason}")

@@ -16,7 +16,7 @@ from eyetrack_vr import __version__
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.files import read_json, write_json
 from eyetrack_vr.processing.options import Options
-from eyetrack_vr.recording.folder import INFO, Recording, read_info
+from eyetrack_vr.recording.folder import INFO, RecordingFolder, read_info
 
 STAMP, FORMAT, VERSION = "job.json", "eyetrack_vr.job", 1
 BIDS_FOLDER, SUMMARY_CSV = "bids", "summary.csv"
@@ -26,7 +26,7 @@ def file_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def fingerprint(recording: Recording, options: Options) -> str:
+def fingerprint(recording: RecordingFolder, options: Options) -> str:
     settings = {name: file_digest(one) if isinstance(one, Path) else one for name, one in asdict(options).items()}
     files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in recording.source_files()]
     return hashlib.sha256(ascii((__version__, settings, files)).encode()).hexdigest()

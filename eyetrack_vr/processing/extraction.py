@@ -16,7 +16,7 @@ from eyetrack_vr.processing.spool import Spool, pack
 from eyetrack_vr.processing.workers import single_threaded
 from eyetrack_vr.quality.tracks import camera_rate_hz
 from eyetrack_vr.recording import overlay
-from eyetrack_vr.recording.folder import Recording
+from eyetrack_vr.recording.folder import RecordingFolder
 from eyetrack_vr.recording.video import gray_frames
 
 PICTURES_PER_EYE = 4
@@ -39,12 +39,14 @@ class EyeVideo:
     unreadable: list[str] = field(default_factory=list)
 
 
-def frames_due(recording: Recording, eye_id: int) -> int:
+def frames_due(recording: RecordingFolder, eye_id: int) -> int:
     """Roughly, for progress: by the size of the files of timestamps."""
     return sum(path.stat().st_size // 8 for path in recording.folder.glob(f"eye{eye_id}*_timestamps.npy"))
 
 
-def extract_eye(recording: Recording, eye_id: int, model: Path, scratch: Path, advance: Advance = abs) -> EyeVideo:
+def extract_eye(
+    recording: RecordingFolder, eye_id: int, model: Path, scratch: Path, advance: Advance = abs
+) -> EyeVideo:
     network = Network(model)
     extractor = Extractor(eye_id, network)
     focal_px = functools.cache(functools.partial(recording.stated_focal_px, eye_id))
@@ -86,7 +88,7 @@ def extract_eye(recording: Recording, eye_id: int, model: Path, scratch: Path, a
     return eye
 
 
-def _timed_parts(recording: Recording, eye_id: int, unreadable: list[str]) -> dict[int, Array]:
+def _timed_parts(recording: RecordingFolder, eye_id: int, unreadable: list[str]) -> dict[int, Array]:
     parts = {}
     for part, video in enumerate(recording.videos[eye_id]):
         try:

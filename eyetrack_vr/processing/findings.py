@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eyetrack_vr.processing.extraction import EyeVideo
-from eyetrack_vr.processing.gaze_summary import Digest
+from eyetrack_vr.processing.gaze_summary import GazeSummary
 from eyetrack_vr.processing.options import Options
 from eyetrack_vr.processing.schedule import Stage
 from eyetrack_vr.protocol.recorded import Activation, Event
 from eyetrack_vr.protocol.runs import Run
-from eyetrack_vr.recording.folder import Recording
+from eyetrack_vr.recording.folder import RecordingFolder
 
 STOCK_GAZERS = ("Gazer3D", "GazerHMD3D", "PosthocGazerHMD3D")
 
 
 @dataclass
 class Findings:
-    recording: Recording
+    recording: RecordingFolder
     options: Options
     events: list[Event]
     eyes: list[EyeVideo]
     stages: list[Stage]
     validations: list[Run]  # the digests keep a window for each
-    ours: Digest
-    stock: Digest
+    ours: GazeSummary
+    stock: GazeSummary
     warnings: list[str]
     unreadable: list[str]
 

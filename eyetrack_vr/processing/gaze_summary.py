@@ -25,7 +25,7 @@ BINS, ROWS_PER_CHUNK = 900, 4096
 REUSED_PERIODS = 0.6
 
 
-class Digest:
+class GazeSummary:
     def __init__(self, span_s: tuple[float, float], windows_s: Sequence[tuple[float, float]]) -> None:
         """Samples are kept only within `windows_s`. Over `span_s`, each bin of time keeps its extremes."""
         self.span_s, self._windows_s = span_s, windows_s

@@ -11,14 +11,14 @@ from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing import destination
 from eyetrack_vr.processing.extraction import Advance, EyeVideo, extract_eye, frames_due
 from eyetrack_vr.processing.findings import Findings, profile_file_names
-from eyetrack_vr.processing.gaze_summary import Digest
+from eyetrack_vr.processing.gaze_summary import GazeSummary
 from eyetrack_vr.processing.mapping import FEATURES_CSV, GAZE_CSV, PUPIL_CSV, write_features, write_gaze
 from eyetrack_vr.processing.options import Options
 from eyetrack_vr.processing.refit import Fitter, run_span_s
 from eyetrack_vr.processing.schedule import NO_CALIBRATION, has_calibration, plan_stages, with_validation_runs
 from eyetrack_vr.processing.workers import own_process, single_threaded
-from eyetrack_vr.protocol.recorded import Validation
-from eyetrack_vr.recording.folder import Recording
+from eyetrack_vr.protocol.recorded import RecordedValidation
+from eyetrack_vr.recording.folder import RecordingFolder
 
 WORTH_A_PROCESS_FRAMES = 20_000  # of one eye: starting one then costs about 1%
 
@@ -26,14 +26,14 @@ WORTH_A_PROCESS_FRAMES = 20_000  # of one eye: starting one then costs about 1%
 ResultWriter = Callable[[Findings, str, Path], None]
 
 
-def chosen_eyes(recording: Recording, options: Options) -> list[int]:
+def chosen_eyes(recording: RecordingFolder, options: Options) -> list[int]:
     if options.eye_id is not None and options.eye_id not in recording.videos:
         raise InputError(f"it has no video of the {EYE_NAMES[options.eye_id]} eye (eye{options.eye_id})")
     return list(recording.videos) if options.eye_id is None else [options.eye_id]
 
 
 def process_recording(
-    recording: Recording,
+    recording: RecordingFolder,
     folder: Path,
     options: Options,
     write_results: ResultWriter,
@@ -63,8 +63,8 @@ def process_recording(
         for name, stage in zip(profile_file_names(stages), stages):
             write_json(scratch / name, profile_to_dict(stage.profile))
         write_json(scratch / "profile.json", profile_to_dict(stages[-1].profile))
-        validations = [event.run for event in events if isinstance(event, Validation)]
-        ours, stock = (Digest(span_s, [run_span_s(run) for run in validations]) for _ in range(2))
+        validations = [event.run for event in events if isinstance(event, RecordedValidation)]
+        ours, stock = (GazeSummary(span_s, [run_span_s(run) for run in validations]) for _ in range(2))
         for stage, gaze in write_gaze(recording, spools, stages, scratch, warnings.append):
             ours.add(gaze, stage.profile)
         ours.flush()
@@ -77,7 +77,7 @@ def process_recording(
 
 
 def _extract(
-    recording: Recording, eye_ids: Sequence[int], options: Options, scratch: Path, cores: int, advance: Advance
+    recording: RecordingFolder, eye_ids: Sequence[int], options: Options, scratch: Path, cores: int, advance: Advance
 ) -> list[EyeVideo]:
     if cores < 2 or len(eye_ids) < 2 or frames_due(recording, eye_ids[1]) < WORTH_A_PROCESS_FRAMES:
         return [extract_eye(recording, eye_id, options.model, scratch, advance) for eye_id in eye_ids]

@@ -13,14 +13,14 @@ from eyetrack_vr.protocol import Message, columns
 from eyetrack_vr.protocol.gaze_datums import corneal_gaze_datum
 from eyetrack_vr.protocol.pupil_datums import PupilDatums, datum_2d, model_key
 from eyetrack_vr.recording.exports import PlayerTables
-from eyetrack_vr.recording.folder import Recording, Warn
+from eyetrack_vr.recording.folder import RecordingFolder, Warn
 from eyetrack_vr.recording.tables import csv_writer, feature_columns, feature_row
 
 GAZE_CSV, PUPIL_CSV, FEATURES_CSV = "gaze_positions.csv", "pupil_positions.csv", "features.csv"
 DETAILS_CSV = "eyetrack_vr_gaze.csv"
 
 
-def write_features(recording: Recording, spools: Sequence[Spool], folder: Path) -> None:
+def write_features(recording: RecordingFolder, spools: Sequence[Spool], folder: Path) -> None:
     with csv_writer(folder / FEATURES_CSV, feature_columns(spools[0].leds)) as writer:
         for spool in spools:
             names = [video.name for video in recording.videos[spool.eye_id]]
@@ -28,7 +28,7 @@ def write_features(recording: Recording, spools: Sequence[Spool], folder: Path) 
 
 
 def write_gaze(
-    recording: Recording, spools: Sequence[Spool], stages: Sequence[Stage], folder: Path, warn: Warn
+    recording: RecordingFolder, spools: Sequence[Spool], stages: Sequence[Stage], folder: Path, warn: Warn
 ) -> Iterator[tuple[Stage, Gaze]]:
     """Yields each sample as it is written."""
     project = recording.world_projection()

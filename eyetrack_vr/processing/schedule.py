@@ -9,7 +9,7 @@ from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.processing.refit import Fitter, offsets_deg
 from eyetrack_vr.protocol.params import CORNEAL_GAZER, read_params
-from eyetrack_vr.protocol.recorded import Activation, Calibration, Event, Validation
+from eyetrack_vr.protocol.recorded import Activation, Calibration, Event, RecordedValidation
 from eyetrack_vr.protocol.runs import Run
 from eyetrack_vr.recording.folder import Warn
 
@@ -37,7 +37,7 @@ def with_validation_runs(events: Sequence[Event], numbers: Sequence[int]) -> lis
         at, event = runs[number - 1]
         if fit := _captures_fit(events, at):
             unwanted.add(fit.created)
-        events[at] = Validation(event.time_s, event.run)
+        events[at] = RecordedValidation(event.time_s, event.run)
     return [one for one in events if not (unwanted and (profile := _profile_of(one)) and profile.created in unwanted)]
 
 

@@ -23,7 +23,7 @@ class Calibration(NamedTuple):
     run: Run
 
 
-class Validation(NamedTuple):
+class RecordedValidation(NamedTuple):
     time_s: float
     run: Run
 
@@ -36,7 +36,7 @@ class Activation(NamedTuple):
     params: Received
 
 
-Event = Union[Calibration, Validation, Activation]
+Event = Union[Calibration, RecordedValidation, Activation]
 
 
 def recorded_events(notifications: Iterable[Received]) -> List[Event]:
@@ -70,7 +70,7 @@ def recorded_events(notifications: Iterable[Received]) -> List[Event]:
                     run = run._replace(unity_eyes_headset_mm=stopped.unity_eyes_headset_mm)
                 events.append(Calibration(-math.inf if before else _end_s(run), run))
             elif subject == VALIDATION_RESULT:
-                events.append(Validation(_end_s(read_run(note)), read_run(note)))
+                events.append(RecordedValidation(_end_s(read_run(note)), read_run(note)))
             stopped = None
     return [event for event in events if isinstance(event, Activation) or math.isfinite(_end_s(event.run))]
 

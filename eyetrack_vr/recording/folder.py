@@ -24,7 +24,7 @@ Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordingFolder:
     folder: Path
     info: dict[str, Any]
     videos: dict[int, list[Path]]  # by eye id, for those recorded; the parts of a split video in order
@@ -68,7 +68,7 @@ class Recording:
         return sorted(path for one in patterns for path in self.folder.glob(one) if "_lookup" not in path.name)
 
 
-def open_recording(folder: Path) -> Recording:
+def open_recording(folder: Path) -> RecordingFolder:
     if not folder.is_dir():
         raise InputError(
             f"{folder} " + ("is a file: name the recording's folder" if folder.exists() else "does not exist")
@@ -78,7 +78,7 @@ def open_recording(folder: Path) -> Recording:
         raise InputError(f"{folder} {_why_not(folder)}")
     if (folder / "info.csv").exists() and not (folder / INFO).exists():
         raise InputError(f"{folder} is from Pupil 1.x or Pupil Mobile: open it once in Player, which converts it")
-    return Recording(folder, read_info(folder), videos)
+    return RecordingFolder(folder, read_info(folder), videos)
 
 
 def read_info(folder: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from eyetrack_vr.gaze.types import Status
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing.findings import Findings
-from eyetrack_vr.processing.gaze_summary import TRACES, Digest
+from eyetrack_vr.processing.gaze_summary import TRACES, GazeSummary
 from eyetrack_vr.report.charts import Trace, target_charts, trace_chart
 from eyetrack_vr.report.runs import ScoredRun
 
@@ -44,7 +44,7 @@ def render_page(
 
 
 def _traces(findings: Findings, bands: Sequence[tuple[str, float, float]]) -> list[Markup]:
-    def trace(style: str, digest: Digest, name: str) -> Trace:
+    def trace(style: str, digest: GazeSummary, name: str) -> Trace:
         return Trace(style, digest.lowest[:, TRACES.index(name)], digest.highest[:, TRACES.index(name)])
 
     def gaze(name: str) -> list[Trace]:

@@ -12,7 +12,7 @@ from eyetrack_vr.calibration.targets import Target, group_targets
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.binocular import GazeMapper
 from eyetrack_vr.processing.findings import Findings
-from eyetrack_vr.processing.gaze_summary import Digest
+from eyetrack_vr.processing.gaze_summary import GazeSummary
 from eyetrack_vr.processing.refit import run_span_s
 from eyetrack_vr.processing.spool import in_time_order
 from eyetrack_vr.quality.measures import mean_over_targets
@@ -64,7 +64,7 @@ def scored_calibrations(findings: Findings) -> list[ScoredRun]:
     for stage_index, stage in enumerate(findings.stages):
         if stage.run:
             span_s = run_span_s(stage.run)
-            mapper, digest = GazeMapper(stage.profile, stage.eye_ids), Digest(span_s, [span_s])
+            mapper, digest = GazeMapper(stage.profile, stage.eye_ids), GazeSummary(span_s, [span_s])
             for features in in_time_order([eye.spool for eye in findings.eyes], *span_s):
                 for gaze in mapper.update(features):
                     digest.add(gaze, stage.profile)

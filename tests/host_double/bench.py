@@ -83,7 +83,7 @@ class Bench:
         while True:
             for process in (self.pupil.world, *self.pupil.eyes):
                 process.turn()
-            if self.control and self.control.session.errands:
+            if self.control and self.control.session.tasks:
                 time.sleep(0.005)
             elif not self.pupil.world.inbox:
                 return

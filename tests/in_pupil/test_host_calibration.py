@@ -12,7 +12,7 @@ from eyetrack_vr.capture import collection, procedures
 from eyetrack_vr.pipeline.mappers import CornealMapper
 from eyetrack_vr.pipeline.posthoc import fit_each, map_stages
 from eyetrack_vr.protocol.params import read_params, write_params
-from eyetrack_vr.protocol.recorded import Activation, Calibration, Validation, recorded_events
+from eyetrack_vr.protocol.recorded import Activation, Calibration, RecordedValidation, recorded_events
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm
 
 TARGETS_MM = hmd_eyes_targets_mm()
@@ -184,7 +184,7 @@ def test_validation_scores_without_fitting_and_counts_gross_errors_and_loss(cali
     assert result["overall"]["combined"]["accuracy_deg"] == pytest.approx(10 / 8, abs=0.15)
     assert result["overall"]["combined"]["loss_pct"] == pytest.approx(100 / 9, abs=5)
     assert files(calibrated) == before and calibrated.status()["validate_next"] is False
-    assert [type(event) for event in recorded(calibrated)] == [Activation, Validation]
+    assert [type(event) for event in recorded(calibrated)] == [Activation, RecordedValidation]
 
 
 def test_requests_take_effect_in_the_order_in_which_they_came(calibrated):

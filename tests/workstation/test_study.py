@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from study_helpers import contents, error_deg, process, rows_of
 
+from eyetrack_vr.export import results
 from eyetrack_vr.processing import job
 
 
@@ -76,7 +77,7 @@ def test_an_interruption_leaves_the_earlier_results_whole(brief, profile, tmp_pa
 
     assert process(brief, "--out", tmp_path, *profile) == 0
     before = contents(tmp_path)
-    monkeypatch.setattr(job, "write_report", interrupt)
+    monkeypatch.setattr(results, "write_report", interrupt)
     assert process(brief, "--out", tmp_path, *profile, "--eye", "left") == 130
     assert contents(tmp_path) == before
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.gaze.volume.types import Fixations
+from eyetrack_vr.gaze.volume.types import TargetFixations
 
 SAMPLE_RATE_HZ = 30
 _COLUMNS = {"RE_2D": 2, "RE_3D_normal": 3, "LE_2D": 2, "LE_3D_normal": 3, "RS_3D_coord": 3}
@@ -26,7 +26,7 @@ _MAX_FILE_BYTES, _MAX_TOTAL_BYTES = 1 << 20, 1 << 29
 _DROPOUT_MM = 400
 
 
-class Target(NamedTuple):
+class DatasetTarget(NamedTuple):
     plane_m: float
     number: int
     readings: Array  # (samples, 2, 5)
@@ -42,13 +42,13 @@ class Target(NamedTuple):
 @dataclass
 class User:
     number: int
-    training: list[Target]
-    testing: list[Target]
+    training: list[DatasetTarget]
+    testing: list[DatasetTarget]
 
 
-def fixations_of(targets: Sequence[Target]) -> Fixations:
+def fixations_of(targets: Sequence[DatasetTarget]) -> TargetFixations:
     usable = [target for target in targets if target.measured.any()]
-    return Fixations(
+    return TargetFixations(
         np.array([np.median(target.readings, axis=0) for target in usable]).reshape(-1, 2, 5),
         np.array([np.median(target.positions_mm[target.measured], axis=0) for target in usable]),
     )
@@ -115,5 +115,5 @@ def read_dataset(path: Path) -> list[User]:
         rows = np.hstack([files[kind] for kind in _COLUMNS])
         user = users.setdefault(number, User(number, [], []))
         targets = user.training if part == "training" else user.testing
-        targets.append(Target(plane_m, target, rows[:, :10].reshape(-1, 2, 5), 1000 * rows[:, 10:]))
+        targets.append(DatasetTarget(plane_m, target, rows[:, :10].reshape(-1, 2, 5), 1000 * rows[:, 10:]))
     return list(users.values())

@@ -8,7 +8,7 @@ from eyetrack_vr.arrays import Array, dot, unit
 from eyetrack_vr.gaze.rays import Ray, closest_approach
 from eyetrack_vr.gaze.volume.eyeball import align
 from eyetrack_vr.gaze.volume.process import invert
-from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, Fixations, at_unit_depth, slopes_of
+from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, TargetFixations, at_unit_depth, slopes_of
 
 
 def _eyeball_mm(normals: Array, targets_mm: Array) -> Array:
@@ -21,7 +21,7 @@ def _eyeball_mm(normals: Array, targets_mm: Array) -> Array:
     return eyeball_mm
 
 
-def geometric(fixations: Fixations, streams: Array) -> Array:
+def geometric(fixations: TargetFixations, streams: Array) -> Array:
     """Equations 1 to 7 for (targets, samples, 2, 5) readings."""
     rays = []
     for eye_id in (0, 1):
@@ -53,7 +53,7 @@ def _regress(known: Array, outputs: Array, asked: Array) -> Array:
     return predicted
 
 
-def regression(fixations: Fixations, streams: Array) -> Array:
+def regression(fixations: TargetFixations, streams: Array) -> Array:
     """One process for direction and one for depth on the four pupil coordinates; depth is a running mean."""
     known, asked = (readings[..., CENTRE].reshape(-1, 4) for readings in (fixations.readings, streams))
     slopes = _regress(known, slopes_of(fixations.targets_mm), asked).reshape(*streams.shape[:2], 2)

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from eyetrack_vr.arrays import Array, degrees_between
-from eyetrack_vr.benchmarking.volume.dataset import SAMPLE_RATE_HZ, Target, User, fixations_of
+from eyetrack_vr.benchmarking.volume.dataset import SAMPLE_RATE_HZ, DatasetTarget, User, fixations_of
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.volume.depth_filter import DepthFilter
 from eyetrack_vr.gaze.volume.model import Method, VolumeModel
-from eyetrack_vr.gaze.volume.types import Estimate, Fixations
+from eyetrack_vr.gaze.volume.types import Estimate, TargetFixations
 
 # From training fixations and (targets, samples, 2, 5) readings to (targets, samples, 3) points in mm.
 # That is all an estimator gets: no plane, number or position of a test target.
-Estimator = Callable[[Fixations, Array], Array]
+Estimator = Callable[[TargetFixations, Array], Array]
 
 
-def _ours(method: Method, fixations: Fixations, streams: Array) -> Array:
+def _ours(method: Method, fixations: TargetFixations, streams: Array) -> Array:
     model, depth_filter = VolumeModel(method, fixations), DepthFilter()
     assert model.binocular, "every sample of the data set has both eyes"
     targets, samples = streams.shape[:2]
@@ -34,11 +34,13 @@ OURS: dict[str, Estimator] = {method.value: partial(_ours, method) for method in
 
 
 class Prediction(NamedTuple):
-    target: Target
+    target: DatasetTarget
     points_mm: Array
 
 
-def predict(estimator: Estimator, training: Sequence[Target], testing: Sequence[Target]) -> list[Prediction]:
+def predict(
+    estimator: Estimator, training: Sequence[DatasetTarget], testing: Sequence[DatasetTarget]
+) -> list[Prediction]:
     longest = max(len(target.readings) for target in testing)
     streams = np.array([np.resize(target.readings, (longest, 2, 5)) for target in testing])
     points_mm = estimator(fixations_of(training), streams)
@@ -56,11 +58,11 @@ def mean_errors(predictions: Sequence[Prediction]) -> Array:
     return np.array(errors).mean(axis=1)  # type: ignore[no-any-return]
 
 
-def planes_of(targets: Sequence[Target]) -> list[float]:
+def planes_of(targets: Sequence[DatasetTarget]) -> list[float]:
     return sorted({target.plane_m for target in targets})
 
 
-def on_planes(targets: Sequence[Target], planes_m: Sequence[float]) -> list[Target]:
+def on_planes(targets: Sequence[DatasetTarget], planes_m: Sequence[float]) -> list[DatasetTarget]:
     return [target for target in targets if target.plane_m in planes_m]
 
 

@@ -17,7 +17,7 @@ from eyetrack_vr.gaze.volume.types import (
     MIN_TARGETS,
     EyePrior,
     EyeSample,
-    Fixations,
+    TargetFixations,
     seen,
     slopes_of,
 )
@@ -56,7 +56,7 @@ def _median_readings(targets: Sequence[Target], samples: Sequence[EyeSample]) ->
     return readings
 
 
-def _followed(fixations: Fixations, eye_id: int, eye_mm: Array) -> Array:
+def _followed(fixations: TargetFixations, eye_id: int, eye_mm: Array) -> Array:
     """The targets that one eye looked at: none, if it strayed on most."""
     followed = seen(fixations.readings)[:, eye_id]
     if followed.sum() >= MIN_TARGETS:
@@ -69,7 +69,7 @@ def _followed(fixations: Fixations, eye_id: int, eye_mm: Array) -> Array:
     return followed if followed.sum() >= MIN_TARGETS else np.zeros_like(followed)
 
 
-def _drop_strays(fixations: Fixations, eye_prior: EyePrior) -> Tuple[Fixations, List[str]]:
+def _drop_strays(fixations: TargetFixations, eye_prior: EyePrior) -> Tuple[TargetFixations, List[str]]:
     readings, warnings = fixations.readings.copy(), []
     for eye_id, name in EYE_NAMES.items():
         followed = _followed(fixations, eye_id, eye_prior.positions_mm[eye_id])
@@ -84,7 +84,7 @@ def _drop_strays(fixations: Fixations, eye_prior: EyePrior) -> Tuple[Fixations, 
     return fixations._replace(readings=readings), warnings
 
 
-def _log_aspect_by_eyes(fixations: Fixations, eye_prior: EyePrior) -> float:
+def _log_aspect_by_eyes(fixations: TargetFixations, eye_prior: EyePrior) -> float:
     """An eye turns alike across and down, so targets that move less one way were divided."""
     ratios = []
     for eye_id in np.flatnonzero(seen(fixations.readings).any(axis=0)):
@@ -109,7 +109,9 @@ def calibrate(
     eye_prior = BESIDE_THE_CAMERA
     if unity_eyes_headset_mm:
         eye_prior = EyePrior(np.array([unity_eye_mm(i, unity_eyes_headset_mm) for i in EYE_NAMES]), _UNITY_EYE_SD_MM)
-    sent = Fixations(_median_readings(targets, samples), np.array([target.position_headset_mm for target in targets]))
+    sent = TargetFixations(
+        _median_readings(targets, samples), np.array([target.position_headset_mm for target in targets])
+    )
     sent, warnings = _drop_strays(sent, eye_prior)
     aspect = aspect or aspect_from_circles(targets)
     if not aspect:

@@ -16,7 +16,7 @@ from eyetrack_vr.gaze.volume.types import (
     MIN_TARGETS,
     Estimate,
     EyePrior,
-    Fixations,
+    TargetFixations,
     at_unit_depth,
     seen,
     slopes_of,
@@ -35,7 +35,7 @@ class Method(enum.Enum):
 class VolumeModel:
     """The same fixations always give the same model, so they are all that needs storing."""
 
-    def __init__(self, method: Method, fixations: Fixations, eye_prior: EyePrior = BESIDE_THE_CAMERA) -> None:
+    def __init__(self, method: Method, fixations: TargetFixations, eye_prior: EyePrior = BESIDE_THE_CAMERA) -> None:
         present = seen(fixations.readings)
         if len(present) > MAX_TARGETS:
             raise InputError(f"The scene-volume estimators take up to {MAX_TARGETS} targets, not {len(present)}.")

@@ -7,7 +7,7 @@ import numpy as np
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.volume.calibration import VolumeCalibration
 from eyetrack_vr.gaze.volume.model import Method, VolumeModel
-from eyetrack_vr.gaze.volume.types import EyePrior, Fixations
+from eyetrack_vr.gaze.volume.types import EyePrior, TargetFixations
 
 VERSION = 1
 
@@ -31,7 +31,7 @@ def from_params(params: Mapping[str, Any]) -> VolumeCalibration:
         raise InputError(f"This scene-volume calibration has version {params.get('version')}, not {VERSION}.")
     try:
         targets_mm = np.asarray_chkfinite(params["targets_mm"], float).reshape(-1, 3)
-        fixations = Fixations(np.array(params["readings"], float).reshape(len(targets_mm), 2, 5), targets_mm)
+        fixations = TargetFixations(np.array(params["readings"], float).reshape(len(targets_mm), 2, 5), targets_mm)
         eye_prior = EyePrior(np.array(params["eye_positions_mm"], float).reshape(2, 3), float(params["eye_sd_mm"]))
         model = VolumeModel(Method(params["method"]), fixations, eye_prior)
         return VolumeCalibration(model, float(params["aspect"]), list(params["warnings"]))

@@ -7,7 +7,7 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.gaze.volume.process import GaussianProcess
 from eyetrack_vr.gaze.volume.robust import fit_polynomial
-from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, WIDEST_SLOPE, Estimate, Fixations, slopes_of
+from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, WIDEST_SLOPE, Estimate, TargetFixations, slopes_of
 from eyetrack_vr.gaze.volume.vergence import CUE_COUNT, Vergence
 
 _KEPT_WITHIN_TIMES_THE_BEST = 4.0
@@ -46,7 +46,9 @@ class Regression:
     They are blended by their variances, so a set drops out wherever its inputs are unlike the calibration's.
     """
 
-    def __init__(self, by_centres: Vergence, by_normals: Vergence, fixations: Fixations, middle_mm: Array) -> None:
+    def __init__(
+        self, by_centres: Vergence, by_normals: Vergence, fixations: TargetFixations, middle_mm: Array
+    ) -> None:
         self._by_centres, self._by_normals = by_centres, by_normals
         self._centre_from_normal = [
             fit_polynomial(readings[:, NORMAL][:, :2], readings[:, CENTRE], quadratic=True)

@@ -21,14 +21,14 @@ class EyeSample(NamedTuple):
     reading: Array
 
 
-class Fixations(NamedTuple):
+class TargetFixations(NamedTuple):
     """One sample for each calibration target."""
 
     readings: Array  # (n, 2, 5)
     targets_mm: Array  # (n, 3)
 
-    def select(self, chosen: Array) -> "Fixations":
-        return Fixations(self.readings[chosen], self.targets_mm[chosen])
+    def select(self, chosen: Array) -> "TargetFixations":
+        return TargetFixations(self.readings[chosen], self.targets_mm[chosen])
 
 
 class EyePrior(NamedTuple):

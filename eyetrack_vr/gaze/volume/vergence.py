@@ -8,7 +8,7 @@ from eyetrack_vr.arrays import Array
 from eyetrack_vr.gaze.rays import FARTHEST_GAZE_MM, NEAREST_GAZE_MM, nearness_per_mm
 from eyetrack_vr.gaze.volume.eyeball import Sight, ray_along
 from eyetrack_vr.gaze.volume.robust import RMS_PER_MEDIAN_LENGTH, SD_PER_MEDIAN_DEVIATION, fit_polynomial
-from eyetrack_vr.gaze.volume.types import Estimate, Fixations, slopes_of
+from eyetrack_vr.gaze.volume.types import Estimate, TargetFixations, slopes_of
 
 CUE_COUNT = 4
 _ONE_PLANE_LOG_DEPTH_SD = 0.1
@@ -22,7 +22,7 @@ class Vergence:
     measured value: exact rays pass unchanged, and noisy ones are drawn towards the depths of the targets.
     """
 
-    def __init__(self, sights: Tuple[Sight, Sight], fixations: Fixations, middle_mm: Array) -> None:
+    def __init__(self, sights: Tuple[Sight, Sight], fixations: TargetFixations, middle_mm: Array) -> None:
         self._sights = sights
         offsets_mm = fixations.targets_mm - middle_mm
         dioptres = 1000 / offsets_mm[:, 2:]
