@@ -12,6 +12,7 @@ COMMANDS = {
     "demo": "calibrate and track a simulated wearer, with no hardware",
     "detect": "find the pupil and the glints in images or videos",
     "process": "detect, calibrate and map gaze in Pupil recordings",
+    "events": "find fixations, saccades, pursuit and blinks in a table of gaze",
     "monitor": "plot live gaze from a running Capture or Service",
     "volume": "score the scene-volume estimators on the data set of Elmadjian et al.",
     "install": "put the plugin into Pupil's settings folders",

@@ -1,0 +1,33 @@
+"""`eyetrack-vr events`: fixations, saccades, pursuit and blinks in a table of gaze."""
+
+import argparse
+from pathlib import Path
+
+from eyetrack_vr.cli.study_options import one_thread_per_worker
+from eyetrack_vr.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("gaze", type=Path, metavar="GAZE.csv", help="gaze_positions.csv, from process or from Player")
+    parser.add_argument("--out", type=Path, required=True, metavar="EVENTS.csv", help="gets a row for each event")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    one_thread_per_worker()
+    from eyetrack_vr.analysis.events import COLUMNS
+    from eyetrack_vr.analysis.gaze_export import blinks_beside, check_export, events_in_export
+    from eyetrack_vr.analysis.segmentation import TYPES
+    from eyetrack_vr.analysis.tables import write_table
+
+    if arguments.out.is_file() and arguments.out.stat().st_size:
+        with arguments.out.open("rb") as file:
+            if not file.readline(1000).startswith(",".join(COLUMNS).encode()):
+                raise InputError(f"{arguments.out} exists and is not a table of events: choose another --out")
+    check_export(arguments.gaze)
+    blinks_s = blinks_beside(arguments.gaze)
+    events = events_in_export(arguments.gaze, blinks_s)
+    write_table(arguments.out, events)
+    print(f"{arguments.out}:", ", ".join(f"{name} {(events.type == name).sum()}" for name in TYPES))
+    if blinks_s is None:
+        print("No table of lids lies beside the gaze, so only the blinks that disturb the gaze are found.")
+    return 0
