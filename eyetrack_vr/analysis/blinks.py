@@ -56,8 +56,6 @@ def merged(spans_s: Array) -> Array:
 def _closures(times_s: Array, openness: Array) -> tuple[Array, Array]:
     """The first and last frame of each blink of one eye, and of each time that it was seen open."""
     period_s, blinks = typical_period_s(times_s), []
-    if np.isnan(period_s):
-        return np.zeros((0, 2), int), np.zeros((0, 2), int)
     window = min(round(USUAL_WINDOW_S / period_s), len(times_s))
     usual = percentile_filter(np.nan_to_num(openness), USUAL_PERCENTILE, max(window, 1), mode="reflect")
     share = np.where(usual >= LEAST_OPEN, openness / np.maximum(usual, LEAST_OPEN), np.nan)

@@ -16,7 +16,7 @@ USUAL_NOISE_DEG_ROOT_S = 0.01  # 0.14 degrees at 200 Hz: those suit gaze that is
 
 @dataclass(frozen=True)
 class PursuitRules:
-    """Thresholds, as `benchmarks/events.py` chooses them on people's gaze."""
+    """Thresholds, tuned on people's gaze by `benchmarks/events.py`."""
 
     travel_deg: float = 0.7  # that makes pursuit, where the gaze around it moves at 2 deg/s
     context_power: float = 0.3  # how much faster surroundings lower that

@@ -5,8 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter, uniform_filter1d
-from scipy.signal import find_peaks
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from eyetrack_vr.analysis.sampling import Grid
 from eyetrack_vr.arrays import Array
@@ -24,7 +23,7 @@ OSCILLATION_S = 0.04  # in which the wobble after a saccade fades to 1/e
 
 @dataclass(frozen=True)
 class SaccadeRules:
-    """Thresholds, as `benchmarks/events.py` chooses them on people's gaze. A noise is the local median speed."""
+    """Thresholds, tuned on people's gaze by `benchmarks/events.py`. A noise is the local median speed."""
 
     peak_noises: float = 4.0
     onset_deg_s: float = 14.0
@@ -55,7 +54,7 @@ def find_jumps(grid: Grid, rules: SaccadeRules) -> list[Jump]:
     velocity -= running_median(slow, grid.steps(PURSUIT_WINDOW_S))
     smooth = uniform_filter1d(velocity, grid.steps(PEAK_WINDOW_S), axis=0)
     speed = np.linalg.norm(smooth, axis=1)
-    peaks = find_peaks(np.pad(speed, 1))[0] - 1
+    peaks = np.flatnonzero(speed == maximum_filter1d(speed, 3))
     peaks = peaks[speed[peaks] > np.maximum(rules.peak_noises * _noise(grid, speed)[peaks], LEAST_PEAK_DEG_S)]
     step_noise = _noise(grid, np.linalg.norm(velocity, axis=1))
     reach, rest = grid.steps(LONGEST_HALF_S), max(grid.steps(REST_WINDOW_S), 2)

@@ -44,10 +44,11 @@ def covered(times_s: Array, spans_s: Array) -> Array:
     return np.asarray(begun > np.searchsorted(np.sort(spans_s[:, 1]), times_s, "left"))
 
 
-def stretches(times_s: Array) -> list[Array]:
+def stretches(times_s: Array, pause_s: float = PAUSE_S) -> list[Array]:
     """Returns the indices of each stretch between pauses and steps of the clock, in order and without repeats."""
-    parts = np.split(np.arange(len(times_s)), np.flatnonzero(np.abs(np.diff(times_s)) > PAUSE_S) + 1)
-    return [part[np.unique(times_s[part], return_index=True)[1]] for part in parts if len(part) > 1]
+    parts = np.split(np.arange(len(times_s)), np.flatnonzero(np.abs(np.diff(times_s)) > pause_s) + 1)
+    ordered = (part[np.unique(times_s[part], return_index=True)[1]] for part in parts if len(part) > 1)
+    return [part for part in ordered if len(part) > 1]
 
 
 def typical_period_s(times_s: Array) -> float:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.files import replacing
 from eyetrack_vr.recording.tables import FORMULA_STARTS, as_text, csv_writer
+from eyetrack_vr.recording.typed_tables import BLOCK_ROWS
 
 EVENTS_CSV, ANNOTATIONS_CSV, TRIALS_CSV = "events.csv", "annotations.csv", "trials.csv"
 PUPIL_TRACE_CSV, PUPIL_EPOCHS_CSV = "pupil_trace.csv", "pupil_epochs.csv"
@@ -63,6 +64,16 @@ def number_lines(columns: Mapping[str, Array]) -> list[str]:
 
 def _form(name: str, values: Array) -> str:
     return "%.0f" if values.dtype.kind != "f" or name in ("trial", "eye_id") else f"%.{DECIMALS}f"
+
+
+def write_numbers(path: Path, names: Sequence[str], blocks: Iterable[Mapping[str, Array]]) -> None:
+    """Writes a long table of numbers from blocks of its rows."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\r\n") as file:
+        file.write(",".join(names) + "\n")
+        for block in blocks:
+            for start in range(0, len(block[names[0]]), BLOCK_ROWS):
+                lines = number_lines({name: block[name][start : start + BLOCK_ROWS] for name in names})
+                file.write("\n".join(lines) + "\n")
 
 
 def append_columns(path: Path, blocks: Iterable[Mapping[str, Any]]) -> None:

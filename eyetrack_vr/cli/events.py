@@ -16,8 +16,11 @@ def run(arguments: argparse.Namespace) -> int:
     one_thread_per_worker()
     from eyetrack_vr.analysis.events import COLUMNS
     from eyetrack_vr.analysis.gaze_export import blinks_beside, check_export, events_in_export
+    from eyetrack_vr.analysis.recording import with_trials
     from eyetrack_vr.analysis.segmentation import TYPES
-    from eyetrack_vr.analysis.tables import write_table
+    from eyetrack_vr.analysis.tables import TRIALS_CSV, read_table, write_table
+    from eyetrack_vr.processing.destination import read_stamp
+    from eyetrack_vr.processing.mapping import GAZE_CSV
 
     if arguments.out.is_file() and arguments.out.stat().st_size:
         with arguments.out.open("rb") as file:
@@ -26,6 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
     check_export(arguments.gaze)
     blinks_s = blinks_beside(arguments.gaze)
     events = events_in_export(arguments.gaze, blinks_s)
+    if arguments.gaze.name == GAZE_CSV and (trials := arguments.gaze.with_name(TRIALS_CSV)).is_file():
+        events = with_trials(events, read_table(trials)) if read_stamp(trials.parent) else events
     write_table(arguments.out, events)
     print(f"{arguments.out}:", ", ".join(f"{name} {(events.type == name).sum()}" for name in TYPES))
     if blinks_s is None:

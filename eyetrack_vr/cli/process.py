@@ -8,6 +8,7 @@ from typing import Any
 from tqdm import tqdm
 
 from eyetrack_vr.cli.study_options import EYE_IDS, add_model, one_thread_per_worker, tell
+from eyetrack_vr.processing.trial_rules import TrialRules
 
 
 def numbers(text: str) -> tuple[int, ...]:
@@ -37,6 +38,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="score these runs of targets, from 1, unfitted",
     )
     add_model(parser)
+    add("--trial-start", default=TrialRules.start, metavar="LABEL", help="begins a trial (default: %(default)s)")
+    ends = parser.add_mutually_exclusive_group().add_argument
+    ends("--trial-end", default=TrialRules.end, metavar="LABEL", help="ends a trial (default: %(default)s)")
+    ends(
+        "--trial-window", type=float, nargs=2, metavar=("FROM", "TO"), help="a trial is these seconds around its start"
+    )
+    add("--trial-onset", metavar="LABEL", help="latencies and epochs count from it (default: from the start)")
+    add(
+        "--baseline",
+        type=float,
+        default=TrialRules.baseline_s,
+        metavar="SECONDS",
+        help="of the pupil, before the onset (default: %(default)s)",
+    )
     add("--bids", action="store_true", help="also write the study as a BIDS data set, in DIR/bids")
     add("--jobs", type=count, metavar="N", help="processes at once (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers must see the same paths")
@@ -59,6 +74,13 @@ def run(arguments: argparse.Namespace) -> int:
         aspect=arguments.aspect,
         recalibrate=arguments.recalibrate,
         validation_runs=arguments.validation_runs,
+        trials=TrialRules(
+            start=arguments.trial_start,
+            end=arguments.trial_end,
+            window_s=arguments.trial_window and tuple(arguments.trial_window),
+            onset=arguments.trial_onset,
+            baseline_s=arguments.baseline,
+        ),
     )
     options.check()
     # A link keeps its own name, and a recording that is named twice is done once.

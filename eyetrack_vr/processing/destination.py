@@ -16,6 +16,7 @@ from eyetrack_vr import __version__
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.files import read_json, write_json
 from eyetrack_vr.processing.options import Options
+from eyetrack_vr.recording.annotations import annotation_file
 from eyetrack_vr.recording.folder import INFO, RecordingFolder, read_info
 
 STAMP, FORMAT, VERSION = "job.json", "eyetrack_vr.job", 1
@@ -29,6 +30,9 @@ def file_digest(path: Path) -> str:
 def fingerprint(recording: RecordingFolder, options: Options) -> str:
     settings = {name: file_digest(one) if isinstance(one, Path) else one for name, one in asdict(options).items()}
     files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in recording.source_files()]
+    # By content, because Player writes the annotations again whenever it closes.
+    if (annotations := annotation_file(recording.folder)).is_file():
+        settings["annotations"] = file_digest(annotations)
     return hashlib.sha256(ascii((__version__, settings, files)).encode()).hexdigest()
 
 

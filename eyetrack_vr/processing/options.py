@@ -12,6 +12,7 @@ from eyetrack_vr.features.network import Network
 from eyetrack_vr.files import read_json
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.optics.rig import load_rig
+from eyetrack_vr.processing.trial_rules import TrialRules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,7 @@ class Options:
     aspect: float | None = None
     recalibrate: bool = False
     validation_runs: tuple[int, ...] = ()  # counted from 1, over the recording's own runs of targets
+    trials: TrialRules = TrialRules()
 
     @property
     def refits(self) -> bool:

@@ -27,13 +27,23 @@ def read_messages(path: Path, warn: Callable[[str], None]) -> Iterator[dict[str,
             for topic, payload in unpacker:
                 if "calibration.setup" in str(topic):
                     yield _setup(_unpacker(io.BytesIO(payload)), path, unpacker.tell() - len(payload))
+                elif (message := _message(payload)) is not None:
+                    yield message
                 else:
-                    yield dict(msgpack.unpackb(payload, strict_map_key=False))
+                    warn(f"{path.name} has a damaged message after {whole_bytes} bytes; the others are used.")
                 whole_bytes = unpacker.tell()
         except DAMAGE:
             pass
     if whole_bytes < path.stat().st_size:
         warn(f"{path.name} is cut short or damaged after {whole_bytes} bytes; what comes before is used.")
+
+
+def _message(payload: bytes) -> dict[str, Any] | None:
+    packed = memoryview(payload)  # anything else means that the file's own structure is lost
+    try:
+        return dict(msgpack.unpackb(packed, strict_map_key=False))
+    except DAMAGE:
+        return None
 
 
 def _unpacker(file: BinaryIO) -> Any:

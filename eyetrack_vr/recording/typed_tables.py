@@ -64,8 +64,6 @@ def read_numbers(path: Path, required: Sequence[str], optional: Sequence[str] = 
             skiprows=header.line - 1,
             usecols=list(wanted),
             index_col=False,
-            # Times are parsed as text, which is exact, so that an event's time equals its sample's.
-            dtype={column: object for column, name in wanted.items() if name.endswith("timestamp")},
             skipinitialspace=True,
             skip_blank_lines=False,
             chunksize=BLOCK_ROWS,

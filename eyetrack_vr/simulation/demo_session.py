@@ -17,10 +17,25 @@ def demo_session(seed: int, camera: str) -> Session:
     _blink(session)
     session.validate(targets_mm)
     _blink(session)
+    _trials(session)
     session.moment = session.moment._replace(slip_mm=(2.0, -3.0, 2.0), roll_deg=1.0, pupil_diameter_mm=5.0)
     session.hold(0.5)
     session.validate(targets_mm)
     return session
+
+
+def _trials(session: Session) -> None:
+    """The wearer looks from the centre to a near or a far target, and the pupil widens for the near one."""
+    centre = session.moment._replace(target_headset_mm=np.array([0.0, 0.0, 1000.0]))
+    for trial, (right_deg, depth_mm) in enumerate([(6, 500), (-12, 2000), (-9, 500), (15, 2000)], 1):
+        session.hold(0.6, centre)
+        near = depth_mm < 1000
+        session.annotate("trial_start", trial=trial, condition="near" if near else "far", target_deg=right_deg)
+        target_mm = depth_mm * np.array([np.tan(np.radians(right_deg)), 0.0, 1.0])
+        for share in (0.0, 0.3, 0.7, 1.0, 1.0):
+            diameter_mm = centre.pupil_diameter_mm + share * (0.4 if near else 0.1)
+            session.hold(0.2, centre._replace(target_headset_mm=target_mm, pupil_diameter_mm=diameter_mm))
+        session.annotate("trial_end", trial=trial)
 
 
 def _blink(session: Session) -> None:

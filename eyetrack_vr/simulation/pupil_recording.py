@@ -34,6 +34,7 @@ class Session:
         self.wearer, self.seed, self.settings = wearer, seed, settings or UnitySettings()
         self.now_s, self.moment = START_S, Moment(np.array([0.0, 0.0, 1000.0]))
         self.notifications: list[Message] = []
+        self.annotations: list[Message] = []
         self._times_s, self._moments = [-math.inf], [self.moment]
 
     @property
@@ -48,6 +49,12 @@ class Session:
 
     def notify(self, message: Message) -> None:
         self.notifications.append({"timestamp": self.now_s, **message, "topic": f"notify.{message['subject']}"})
+
+    def annotate(self, label: str, **fields: object) -> None:
+        """Marks the present time, as hmd-eyes' AnnotationPublisher does."""
+        self.annotations.append(
+            {"topic": "annotation", "label": label, "timestamp": self.now_s, "duration": 0.0, **fields}
+        )
 
     def calibrate(self, targets_headset_mm: Array) -> None:
         for time_s, message in calibration_script(targets_headset_mm, self.now_s, self.settings):
@@ -78,6 +85,8 @@ class Session:
             write_video(folder / f"eye{eye_id}.mp4", frames, times_s, codec=codec, advance=advance)
             _write_intrinsics(folder / f"eye{eye_id}.intrinsics", eye.camera.size_px, float(eye.camera.focal_px))
         write_pldata(folder / "notify.pldata", self.notifications)
+        if self.annotations:
+            write_pldata(folder / "annotation.pldata", self.annotations)
         write_json(
             folder / "info.player.json",
             {
