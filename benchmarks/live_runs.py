@@ -20,7 +20,6 @@ from eyetrack_vr.capture.settings import own_folder
 from eyetrack_vr.features.extractor import Extractor
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.pipeline.mappers import CornealMapper
-from eyetrack_vr.pipeline.posthoc import map_stages
 from eyetrack_vr.protocol import OURS, Message
 from eyetrack_vr.simulation.camera_stream import streaming
 from eyetrack_vr.simulation.eye_camera import EyeCamera
@@ -168,7 +167,8 @@ def player(stream: Stream, user_dir: str) -> None:
             if len(packed) % 1000 < 2:
                 detection.report()
     detected_s, profile = time.process_time(), ProfileStore(own_folder(user_dir)).load("default")
-    gazes = sum(1 for _ in map_stages([(0.0, lambda: CornealMapper(profile))], map(msgpack.unpackb, packed)))
+    mapper = CornealMapper(profile)
+    gazes = sum(len(mapper.map(msgpack.unpackb(datum))) for datum in packed)
     detect_ms, map_ms = 1000 * np.diff([start_s, detected_s, time.process_time()]) / len(packed)
     print(f"{len(packed)} frames, {gazes} gazes; CPU a frame: detection {detect_ms:.2f} ms, mapping {map_ms:.2f} ms")
 

@@ -61,7 +61,7 @@ class HeadsetChoreography(HMD3DChoreographyPlugin):
             self._update_gazer_description_ui_text()
         elif subject in RUN_SUBJECTS and self._control:
             dispatcher = self._control.dispatcher
-            if self.is_active or (subject == subjects.SHOULD_START and not dispatcher.takes_next_run()):
+            if self.is_active or (subject == subjects.SHOULD_START and not dispatcher.takes_run(notification)):
                 super().on_notify(notification)
             else:
                 dispatcher.on_run_message(notification)

@@ -12,16 +12,15 @@ from eyetrack_vr.calibration.profile import profile_from_dict
 from eyetrack_vr.capture.detection import Choice, Detection
 from eyetrack_vr.capture.drawing import LED_COLOURS, MARGIN, notes_box
 from eyetrack_vr.capture.eye_view import eye_notes, features_drawing
-from eyetrack_vr.capture.settings import load_settings, own_folder
+from eyetrack_vr.capture.settings import in_use_marker, load_settings, own_folder
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.optics.rig import rig_from_dict
-from eyetrack_vr.pipeline.posthoc import recorded_profile
 from eyetrack_vr.protocol import OURS, Message, subjects
 
 from .guard import guarded
 from .lettering import window_units
 from .painter import Painter
-from .recorded import events_of
+from .recorded import sole_profile
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +45,8 @@ class CornealDetector(PupilDetectorPlugin):
         if g_pool.app == "player":
             self._configure_for_player()
         else:
-            if g_pool.app == "service":  # it has no menu in which to choose us
+            # Service has no menu in which to choose us, and Capture forgets the choice when it crashes.
+            if g_pool.app == "service" or in_use_marker(own_folder(g_pool.user_dir)).exists():
                 self.notify_all({"subject": "start_plugin", "name": "HeadsetChoreography"})
             self.notify_all({"subject": subjects.EYE_READY})
 
@@ -134,4 +134,4 @@ class CornealDetector(PupilDetectorPlugin):
 
     @guarded
     def _recorded_profile(self) -> Any:
-        return recorded_profile(events_of(str(Path(self.g_pool.capture.source_path).parent)))
+        return sole_profile(str(Path(self.g_pool.capture.source_path).parent))

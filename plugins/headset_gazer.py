@@ -1,40 +1,36 @@
-"""What all our gazers share. A subclass gives `label`, `description`, `fit` and `load`."""
+"""What all our gazers share. A subclass gives `label`, `description` and `method`."""
 
 import logging
-from typing import Any, Iterable, Iterator, List, Optional, Sequence, Tuple
+from typing import Any, Iterable, Iterator, List, Optional
 
-import numpy as np
 from gaze_mapping import CalibrationError, GazerHMD3D
 from gaze_mapping.gazer_base import GazerBase
 
 from eyetrack_vr.capture.session import reason_of
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.pipeline.mappers import Mapper
-from eyetrack_vr.pipeline.posthoc import run_within
+from eyetrack_vr.pipeline.methods import BOTH_EYES, GazeMethod
+from eyetrack_vr.pipeline.pupil_data import DetectedDatums
+from eyetrack_vr.pipeline.refit import MARGIN_S, run_with_data
 from eyetrack_vr.protocol import Message, Received
-from eyetrack_vr.protocol.gaze_datums import NO_WORLD_CAMERA, Projection, pinhole
+from eyetrack_vr.protocol.pupil_datums import is_3d
+from eyetrack_vr.protocol.recorded import RecordedCalibration
 from eyetrack_vr.protocol.runs import Run, read_run
+from eyetrack_vr.protocol.world_camera import NO_WORLD_CAMERA, Projection, world_projection
 
 from .guard import guarded
-from .recorded import events_of
+from .recorded import history_of
 
 logger = logging.getLogger(__name__)
+
+NO_TARGETS = "The recording has no calibration with 3D targets. Choose a profile."
 
 
 class HeadsetGazer(GazerHMD3D):
     """Deriving from the stock headset gazer keeps it out of the choreographies whose targets are 2D."""
 
     description = ""
-
-    @classmethod
-    def fit(cls, run: Run) -> Message:
-        """Params that msgpack can hold, or an `InputError` with the reason. It may run on any thread."""
-        raise NotImplementedError
-
-    @classmethod
-    def load(cls, params: Received) -> Mapper:
-        """It may run on any thread."""
-        raise NotImplementedError
+    method: GazeMethod
 
     def __init__(
         self,
@@ -66,12 +62,13 @@ class HeadsetGazer(GazerHMD3D):
 
     def fit_on_calib_data(self, calib_data: Received) -> None:
         try:
-            if self.g_pool.app == "player":  # its own references are 2D, or thinned and without the eyes' positions
-                run = run_within(events_of(self.g_pool.rec_dir), calib_data["pupil_list"])
-            else:
-                run = read_run(calib_data)
-            self._params = self.fit(run)
-            self._mapper = self.load(self._params)
+            # Player's own references are 2D, or thinned and without the eyes' positions.
+            in_player = self.g_pool.app == "player"
+            run = self._recorded_run(calib_data["pupil_list"]) if in_player else read_run(calib_data)
+            calibration = self.method.fit(run, "post-hoc" if in_player else "")
+            self._params, self._mapper = calibration.params(), calibration.mapper()
+            for warning in calibration.report.warnings:
+                logger.warning(warning)
         except InputError as error:
             failure = CalibrationError()
             failure.message = str(error)
@@ -82,7 +79,7 @@ class HeadsetGazer(GazerHMD3D):
 
     def set_params(self, params: Received) -> None:
         try:
-            self._mapper = self._mapper or self.load(params)
+            self._mapper = self._mapper or self.method.load(params).mapper(params.get("eye_ids", BOTH_EYES))
         except Exception as error:  # saved params must not keep Pupil from starting
             logger.error(f"{self.label}: {reason_of(error)}")
             self.alive = False
@@ -101,6 +98,20 @@ class HeadsetGazer(GazerHMD3D):
         if self.g_pool.app == "player" and self._mapper:
             yield from self._mapper.flush()
 
+    def _recorded_run(self, pupil_datums: Iterable[Received]) -> Run:
+        """Returns the last calibration that ends among these datums."""
+        datums = sorted(filter(is_3d, pupil_datums), key=lambda datum: datum["timestamp"])
+        times_s = [datum["timestamp"] for datum in datums]
+        events, clock = history_of(self.g_pool.rec_dir, times_s)
+        runs = [
+            one
+            for one in events
+            if isinstance(one, RecordedCalibration) and times_s and one.time_s <= times_s[-1] + MARGIN_S
+        ]
+        if not runs:
+            raise InputError(NO_TARGETS)
+        return run_with_data(runs[-1], self.method, DetectedDatums(datums, times_s, clock))
+
     @guarded
     def _map(self, datum: Received) -> List[Message]:
         if self._mapper is None:
@@ -115,12 +126,4 @@ class HeadsetGazer(GazerHMD3D):
 def projection(intrinsics: Any) -> Projection:
     if intrinsics is None:
         return NO_WORLD_CAMERA
-    if intrinsics.cam_type != "fisheye" and not np.any(intrinsics.D):  # a headset's view, and many times faster
-        (focal_x_px, _, x_px), (_, focal_y_px, y_px), _ = np.array(intrinsics.K, float).tolist()
-        return pinhole(intrinsics.resolution, (focal_x_px, focal_y_px), (x_px, y_px))
-
-    def project(point_mm: Sequence[float]) -> Tuple[float, float]:
-        x_px, y_px = np.ravel(intrinsics.projectPoints(np.array([point_mm]))).tolist()
-        return x_px / intrinsics.resolution[0], 1 - y_px / intrinsics.resolution[1]
-
-    return project
+    return world_projection(intrinsics.cam_type, intrinsics.K, intrinsics.D, intrinsics.resolution)

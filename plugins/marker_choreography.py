@@ -138,7 +138,7 @@ class MarkerChoreography(CalibrationChoreographyPlugin):
         try:
             if count < MIN_TARGETS:
                 raise InputError(f"Take at least {MIN_TARGETS} targets, not {count}: show the marker and press Space.")
-            gazer.fit(read_run(calib_data))
+            gazer.method.fit(read_run(calib_data), "")
         except InputError as error:
             logger.error(str(error))
             failure = {"reason": str(error), "gazer_class_name": gazer.__name__, "record": True}

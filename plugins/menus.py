@@ -48,6 +48,7 @@ def fill_control_menu(menu: Any, session: CaptureSession) -> None:
                 setter=lambda name: name.strip() and send(subjects.SET, profile=name.strip()),
             ),
             ui.Info_Text("For a new person, type a name, press Enter and calibrate from Unity."),
+            ui.Button("Undo the last calibration", lambda: send(subjects.UNDO_CALIBRATION)),
             controls.selector("eyes", "Eyes", EYES_LABELS),
             ui.Separator(),
             ui.Info_Text("For these, the wearer looks for two seconds at a target straight ahead, 1 m away."),

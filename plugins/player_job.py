@@ -1,28 +1,27 @@
 """The post-hoc mapping that Player runs in a process of its own."""
 
-import math
-from functools import partial
 from pathlib import Path
 from typing import Any, Iterator, List, NamedTuple, Sequence, Tuple
 
 import file_methods
+import numpy as np
 
-from eyetrack_vr.calibration.store import load_profile
 from eyetrack_vr.capture.session import reason_of
 from eyetrack_vr.capture.settings import EYE_IDS
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.pipeline.mappers import Mapper
-from eyetrack_vr.pipeline.posthoc import STOCK_DATA, fit_each, map_stages
-from eyetrack_vr.protocol import OURS, Received
-from eyetrack_vr.protocol.params import CORNEAL_GAZER, write_params
-from eyetrack_vr.protocol.recorded import Activation
+from eyetrack_vr.pipeline.methods import METHODS, load_calibration
+from eyetrack_vr.pipeline.plan import Choices, Plan, plan_timeline
+from eyetrack_vr.pipeline.pupil_data import DetectedDatums
+from eyetrack_vr.pipeline.timeline import Timeline
+from eyetrack_vr.protocol import Message
+from eyetrack_vr.protocol.recorded import Activation, Event
 
-from .headset_gazer import projection
-from .pupil_host import our_gazers
-from .recorded import events_of
+from .headset_gazer import NO_TARGETS, projection
+from .recorded import history_of
 
 AUTOMATIC, RECORDED, AS_CALIBRATED = "automatic", "recorded", "as calibrated"
 BATCH = 500
+Timed = Tuple[float, Any]  # a serialized datum with its time
 
 
 class Job(NamedTuple):
@@ -33,61 +32,64 @@ class Job(NamedTuple):
 class Progress(NamedTuple):
     share: float
     status: str
-    gaze: Sequence[Tuple[float, Any]] = ()  # with its time, serialized
+    gaze: Sequence[Timed] = ()
+    pupils: Sequence[Timed] = ()  # 3d datums that were solved again, with the eye model that gave the gaze
     succeeded: bool = False
 
 
 def map_recording(
     job: Job, rec_dir: str, datums: Sequence[Any], times_s: Sequence[float], intrinsics: Any
 ) -> Iterator[Progress]:
-    """`datums` are the 3d ones, in order of time."""
+    """`datums` are the 3d ones, sorted by time."""
     try:
         if not len(datums):
             raise InputError("There are no pupil data yet.")
         yield Progress(0.0, "Calibrating...")
-        activations, summary = _activations(job, rec_dir, datums, times_s)
-        stages = [(activation.time_s, partial(_load, activation, job.eyes, intrinsics)) for activation in activations]
-        batch, count = [], 0
-        for gaze in map_stages(stages, datums):
-            count += 1
-            batch.append((gaze["timestamp"], file_methods.Serialized_Dict(gaze)))
-            if len(batch) == BATCH:
-                yield Progress((gaze["timestamp"] - times_s[0]) / (times_s[-1] - times_s[0]), "Mapping...", batch)
-                batch = []
-        yield Progress(0.0, f"{count} gaze samples from {summary}", batch, succeeded=True)
+        events, clock = history_of(rec_dir, times_s)
+        plan = _plan(job, events, DetectedDatums(datums, times_s, clock))
+        gaze: List[Message] = []
+        pupils: List[Message] = []
+        timeline, count = Timeline(plan.stages, projection(intrinsics), pupils.append), 0
+        steady_s = clock.steady_times_s(np.array(times_s))
+        for done, index in enumerate(np.argsort(steady_s, kind="stable").tolist()):
+            gaze += timeline.advance(steady_s[index]) + timeline.map(datums[index])
+            if len(gaze) >= BATCH:
+                count += len(gaze)
+                yield Progress(done / len(datums), "Mapping...", _taken(gaze), _taken(pupils))
+        gaze += timeline.flush()
+        status = f"{count + len(gaze)} gaze samples from {_summary(job, plan)}"
+        yield Progress(0.0, status, _taken(gaze), _taken(pupils), succeeded=True)
     except Exception as error:
         yield Progress(0.0, reason_of(error))
 
 
-def _activations(
-    job: Job, rec_dir: str, datums: Sequence[Received], times_s: Sequence[float]
-) -> Tuple[List[Activation], str]:
-    gazers, events = our_gazers(), events_of(rec_dir)
-    recorded = [event for event in events if isinstance(event, Activation) and event.gazer_class_name in gazers]
-    source = (RECORDED if recorded else CORNEAL_GAZER) if job.source == AUTOMATIC else job.source
-    names = {event.gazer_class_name for event in recorded} if source == RECORDED else {source}
-    if names and not names & (set(gazers) - {CORNEAL_GAZER}) and not any(OURS in datum for datum in datums):
-        raise InputError(STOCK_DATA)
-    if source == RECORDED:
-        if not recorded:
+def _plan(job: Job, events: Sequence[Event], data: DetectedDatums) -> Plan:
+    choices = Choices(eye_ids=EYE_IDS.get(job.eyes))
+    if job.source in METHODS:
+        choices = choices._replace(method=METHODS[job.source], recentrings=False)
+    elif job.source == RECORDED:
+        if not any(isinstance(event, Activation) and event.gazer_class_name in METHODS for event in events):
             raise InputError("The recording holds no calibration by eyetrack_vr. Choose a new fit or a profile.")
-        return recorded, "the recorded calibration."
-    if source in gazers:
-        fitted, reasons = fit_each(events, datums, times_s, gazers[source].fit)
-        figures = [
-            f"Error {params['profile']['report']['error_deg']:.2f}°." for _, params in fitted if "profile" in params
-        ]
-        return [Activation(time_s, source, params) for time_s, params in fitted], " ".join(
-            ["a new fit.", *figures, *reasons]
-        )
-    profile = load_profile(Path(source))
-    return [Activation(-math.inf, CORNEAL_GAZER, write_params(profile))], f"the profile {profile.name}."
+    elif job.source != AUTOMATIC:
+        choices = choices._replace(calibration=load_calibration(Path(job.source)))
+    plan = plan_timeline(events, data, choices)
+    if not plan.stages:
+        raise InputError(" ".join(plan.failures) or NO_TARGETS)
+    return plan
 
 
-def _load(activation: Activation, eyes: str, intrinsics: Any) -> Mapper:
-    params = activation.params
-    if eyes in EYE_IDS:
-        params = {**params, "eye_ids": EYE_IDS[eyes]}
-    mapper = our_gazers()[activation.gazer_class_name].load(params)
-    mapper.project = projection(intrinsics)
-    return mapper
+def _summary(job: Job, plan: Plan) -> str:
+    fits = {stage.calibration.identity: stage.calibration.report for stage in plan.stages if stage.fitted_here}
+    if fits:
+        source = " ".join(["a new fit.", *(f"Error {report.error_deg:.2f}°." for report in fits.values())])
+    elif job.source in (AUTOMATIC, RECORDED, *METHODS):
+        source = "the recorded calibration."
+    else:
+        source = f"the profile {plan.stages[0].calibration.name}."
+    return " ".join([source, *plan.failures, *dict.fromkeys(plan.warnings)])
+
+
+def _taken(datums: List[Message]) -> List[Timed]:
+    timed = [(datum["timestamp"], file_methods.Serialized_Dict(datum)) for datum in datums]
+    datums.clear()
+    return timed

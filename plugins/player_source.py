@@ -23,7 +23,8 @@ from .player_export import HeadsetExporter
 from .player_job import AS_CALIBRATED, AUTOMATIC, RECORDED, Job, map_recording
 from .pupil_host import our_gazers
 
-CACHE, CACHE_VERSION = f"{OURS}_gaze", 1
+CACHE, PUPIL_CACHE, CACHE_VERSION = f"{OURS}_gaze", f"{OURS}_pupil", 2  # gaze of version 1 is mapped again
+EVER = (-np.inf, np.inf)
 POST_HOC_DETECTION, DETECT_AGAIN = "Offline_Pupil_Detection", f"{OURS}.player.detect_again"
 
 
@@ -39,6 +40,9 @@ class HeadsetGazeSource(GazeProducerBase):
         self._job, self._settings, self._status = Job(), Settings(), ui.Info_Text("")
         self._task: Optional[Any] = None
         self._mapped: List[Tuple[float, Any]] = []
+        self._solved_again: List[Tuple[float, Any]] = []
+        self._detected: Optional[Any] = None  # Pupil's own pupil data, while ours stand in for them
+        self._published: Optional[Any] = None
         self._due = True
         g_pool.gaze_positions = player_methods.Bisector()
         self._restore()
@@ -54,8 +58,11 @@ class HeadsetGazeSource(GazeProducerBase):
         super().recent_events(events)
         if self._due:
             self._start()
+        elif self._published is not self.g_pool.pupil_positions and not self._task:
+            self._publish_pupils()  # from the cache, once Player has loaded its own
         for progress in self._task.fetch() if self._task else ():
             self._mapped += progress.gaze
+            self._solved_again += progress.pupils
             self._status.text, self.menu_icon.indicator_stop = progress.status, progress.share
             if progress.succeeded:
                 self._publish()
@@ -77,6 +84,8 @@ class HeadsetGazeSource(GazeProducerBase):
     def cleanup(self) -> None:
         if self._task:
             self._task.cancel()
+        if self._published is self.g_pool.pupil_positions:
+            self.g_pool.pupil_positions = self._detected
 
     def init_ui(self) -> None:
         super().init_ui()
@@ -120,7 +129,7 @@ class HeadsetGazeSource(GazeProducerBase):
 
     def _start(self) -> None:
         self.cleanup()
-        self._due, self._mapped = False, []
+        self._due, self._mapped, self._solved_again = False, [], []
         self._publish()  # gaze from another choice must not be exported as this one's
         self._write_note(complete=False)
         pupils = self.g_pool.pupil_positions[..., "3d"]
@@ -130,13 +139,24 @@ class HeadsetGazeSource(GazeProducerBase):
     def _publish(self) -> None:
         times_s, datums = [time_s for time_s, _ in self._mapped], [datum for _, datum in self._mapped]
         self.g_pool.gaze_positions = player_methods.Bisector(datums, times_s)
+        self._publish_pupils()
         self._gaze_changed_announcer.announce_new()
+
+    def _publish_pupils(self) -> None:
+        """Gives each pupil one size in Player's export, also before its calibration. Nothing on disk changes."""
+        if not self._solved_again:
+            return
+        self._detected, data = self.g_pool.pupil_positions, self.g_pool.pupil_positions.init_dict_for_window(EVER)
+        again = {(datum["topic"], time_s): datum for time_s, datum in self._solved_again}
+        data["data"] = [again.get(key, datum) for datum, key in zip(data["data"], zip(data["topics"], data["data_ts"]))]
+        self._published = self.g_pool.pupil_positions = player_methods.PupilDataBisector.from_init_dict(data)
 
     @guarded
     def _save(self) -> None:
-        with file_methods.PLData_Writer(str(self._cache_dir), CACHE) as writer:
-            for time_s, datum in self._mapped:
-                writer.append_serialized(time_s, "gaze", datum.serialized)
+        for name, topic, datums in ((CACHE, "gaze", self._mapped), (PUPIL_CACHE, "pupil", self._solved_again)):
+            with file_methods.PLData_Writer(str(self._cache_dir), name) as writer:
+                for time_s, datum in datums:
+                    writer.append_serialized(time_s, topic, datum.serialized)
         self._write_note(complete=True)
 
     @guarded
@@ -149,10 +169,12 @@ class HeadsetGazeSource(GazeProducerBase):
         self._settings = load_settings(self._folder)
         path = self._cache_dir / f"{CACHE}.json"
         note = read_json(path, dict, "cache") if path.exists() else {}
-        if note.get("version") == CACHE_VERSION:
+        if note.get("version") in (1, CACHE_VERSION):
             self._job = Job(*note["job"])
-            if note["complete"]:
+            if note["complete"] and note["version"] == CACHE_VERSION:
                 cached = file_methods.load_pldata_file(str(self._cache_dir), CACHE)
                 self.g_pool.gaze_positions = player_methods.Bisector(cached.data, cached.timestamps)
+                pupils = file_methods.load_pldata_file(str(self._cache_dir), PUPIL_CACHE)
+                self._solved_again = list(zip(pupils.timestamps, pupils.data))
                 self._gaze_changed_announcer.announce_existing()
                 self._status.text, self._due = note["status"], False

@@ -8,7 +8,7 @@ from gaze_mapping.gazer_base import GazerBase
 from eyetrack_vr.capture.host import Host
 from eyetrack_vr.capture.settings import STOCK_GAZER
 from eyetrack_vr.pipeline.mappers import Mapper
-from eyetrack_vr.protocol import Message, Received
+from eyetrack_vr.protocol import Message, Received, subjects
 from eyetrack_vr.protocol.runs import Run
 
 from .headset_gazer import HeadsetGazer
@@ -27,22 +27,20 @@ class PupilHost(Host):
     def now_s(self) -> float:
         return float(self._g_pool.get_now())
 
+    def pupil_time_s(self) -> float:
+        return float(self._g_pool.get_timestamp())
+
     def send(self, subject: str, **fields: object) -> None:
         self._g_pool.ipc_pub.notify({"subject": subject, "timestamp": self._g_pool.get_timestamp(), **fields})
-
-    def fit(self, gazer_name: str, run: Run) -> Message:
-        return self._gazers[gazer_name].fit(run)
-
-    def load(self, gazer_name: str, params: Received) -> Mapper:
-        return self._gazers[gazer_name].load(params)
 
     def activate(self, gazer_name: str, params: Message, mapper: Mapper, run: Optional[Run] = None) -> None:
         self._g_pool.plugins.add(self._gazers[gazer_name], {"params": params, "mapper": mapper})
         announce(self._g_pool.active_gaze_mapping_plugin, run)
 
     def deactivate(self) -> None:
-        if isinstance(self._g_pool.active_gaze_mapping_plugin, HeadsetGazer):
-            forget_last_calibration(self._g_pool.user_dir)
+        if self._g_pool.active_gaze_mapping_plugin:
+            self.send(subjects.GAZE_STOPPED, record=True)
+        forget_last_calibration(self._g_pool.user_dir)
         for plugin in self._g_pool.plugins:
             if isinstance(plugin, GazerBase):
                 plugin.alive = False

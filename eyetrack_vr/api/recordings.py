@@ -69,6 +69,8 @@ class Recording:
         aspect: float | None = None,
         recalibrate: bool = False,
         validation_runs: Sequence[int] = (),
+        method: Literal["corneal", "regression", "geometric"] | None = None,
+        recentring: bool = True,
     ) -> Results:
         """As `eyetrack-vr process` does. With `out`, the files are kept, and used again while they are up to date."""
         options = Options(
@@ -79,6 +81,8 @@ class Recording:
             aspect=aspect,
             recalibrate=recalibrate,
             validation_runs=tuple(validation_runs),
+            method=method,
+            recentring=recentring,
         )
         options.check()
         with tempfile.TemporaryDirectory() as scratch:

@@ -65,7 +65,7 @@ def _measure(seed: int, camera: Camera, network: Network, thesis: Optional[Thesi
             features = extractors[eye_id].extract(gray, timestamp_s)
             state = mapper.trackers[eye_id].update(features)
             pupils = datums[eye_id](features, state)
-            return [corneal_gaze_datum(gaze, profile.name, pupils[1:]) for gaze in mapper.combine(state)]
+            return [corneal_gaze_datum(gaze, profile, pupils[1:]) for gaze in mapper.combine(state)]
 
         return track
 

@@ -1,10 +1,11 @@
 """One person's calibration, and its plain form for JSON and msgpack."""
 
 import math
-from typing import Any, Dict, List, Mapping, NamedTuple
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 import numpy as np
 
+from eyetrack_vr.calibration.baseline import WearerBaseline, baseline_from_dict, baseline_to_dict
 from eyetrack_vr.calibration.model import EyeModel, Noise
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.optics.camera import EYE_NAMES, Camera
@@ -36,21 +37,27 @@ class Profile(NamedTuple):
     created: str  # ISO 8601
     eyes: Dict[int, EyeModel]
     report: Report
+    baseline: Optional[WearerBaseline] = None  # files of version 1 may have none
 
 
 def profile_to_dict(profile: Profile) -> Dict[str, Any]:
-    targets = [
-        {**target._asdict(), "misses_deg": {str(eye_id): miss for eye_id, miss in target.misses_deg.items()}}
-        for target in profile.report.targets
-    ]
     return {
         "format": FORMAT,
         "version": VERSION,
         "name": profile.name,
         "created": profile.created,
         "eyes": {str(eye_id): _model_to_dict(model) for eye_id, model in profile.eyes.items()},
-        "report": {**profile.report._asdict(), "targets": targets},
+        "report": report_to_dict(profile.report),
+        "baseline": baseline_to_dict(profile.baseline),
     }
+
+
+def report_to_dict(report: Report) -> Dict[str, Any]:
+    targets = [
+        {**target._asdict(), "misses_deg": {str(eye_id): miss for eye_id, miss in target.misses_deg.items()}}
+        for target in report.targets
+    ]
+    return {**report._asdict(), "targets": targets}
 
 
 def profile_from_dict(fields: Any) -> Profile:
@@ -64,7 +71,8 @@ def profile_from_dict(fields: Any) -> Profile:
         eyes = {int(eye_id): _model_from_dict(int(eye_id), model) for eye_id, model in fields["eyes"].items()}
         if not eyes or not set(eyes) <= set(EYE_NAMES):
             raise ValueError("it must hold eye 0, eye 1 or both")
-        return Profile(str(fields["name"]), str(fields["created"]), eyes, _report_from_dict(fields["report"]))
+        report, baseline = report_from_dict(fields["report"]), baseline_from_dict(fields.get("baseline", None))
+        return Profile(str(fields["name"]), str(fields["created"]), eyes, report, baseline)
     except KeyError as error:
         raise InputError(f"it is damaged: {error} is missing") from error
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -116,7 +124,7 @@ def _model_from_dict(eye_id: int, fields: Mapping[str, Any]) -> EyeModel:
     )
 
 
-def _report_from_dict(fields: Mapping[str, Any]) -> Report:
+def report_from_dict(fields: Mapping[str, Any]) -> Report:
     targets = [
         TargetReport(
             _numbers(target["position_headset_mm"], 3),

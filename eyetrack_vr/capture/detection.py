@@ -3,9 +3,12 @@
 import logging
 import math
 import time
+from collections import deque
 from functools import partial
 from pathlib import Path
-from typing import List, NamedTuple, Optional, Tuple
+from typing import Deque, List, NamedTuple, Optional, Tuple
+
+import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.profile import Profile
@@ -17,11 +20,13 @@ from eyetrack_vr.optics.rig import Rig
 from eyetrack_vr.pipeline.eye_pipeline import EyePipeline, Tracked
 from eyetrack_vr.protocol import Message
 from eyetrack_vr.protocol.subjects import EYE_STATUS
+from eyetrack_vr.quality.tracks import camera_rate_hz
 
 logger = logging.getLogger(__name__)
 
 PATIENCE_PERIODS, LONGEST_PATIENCE_S = 0.7, 0.01
 FRAMES_PER_ADVICE = 15
+FRAMES_FOR_RATE = 1000
 REINSTALL = "Install eyetrack_vr again. On Windows, also install Microsoft's Visual C++ Redistributable (x64)."
 Timed = Tuple[Optional[Tracked], float]  # with the moment at which its frame arrived
 
@@ -43,6 +48,7 @@ class Detection:
         self._pipeline: Optional[EyePipeline] = None
         self._wanted, self._network_choice = False, ("", "")
         self._period_s, self._last_frame_s = 1 / 200, math.nan
+        self._frame_times_s: Deque[float] = deque(maxlen=FRAMES_FOR_RATE)  # of skipped frames too
         self._recent: List[Tracked] = []
         self._delays_s: List[float] = []
         self._reported_s = time.perf_counter()
@@ -61,6 +67,7 @@ class Detection:
         """The datums that are ready: this frame's if it is done in time, and any that came late."""
         if not math.isfinite(timestamp_s):
             return []
+        self._frame_times_s.append(timestamp_s)
         step_s, self._last_frame_s = timestamp_s - self._last_frame_s, timestamp_s
         if step_s > 0:  # dropped frames must not lengthen the wait
             self._period_s = min(step_s, 1.05 * self._period_s + 1e-4)
@@ -89,6 +96,7 @@ class Detection:
             "problem": self.problem or frame_problem or (pipeline and pipeline.network.fallback_reason) or "",
             "provider": pipeline.network.provider.name.lower() if pipeline else "",
             "rate_hz": len(recent) / max(elapsed_s, 1e-3),
+            "camera_rate_hz": float(np.nan_to_num(camera_rate_hz(np.array(self._frame_times_s)))),
             "delay_ms": 1000 * delays_s[len(delays_s) // 2] if delays_s else 0.0,
             "skipped_frames": self._worker.skipped if self._worker else 0,
             "advice": fit_advice(sample, pipeline.rig, knows_rig=pipeline.knows_rig) if pipeline else [],

@@ -9,7 +9,7 @@ from eyetrack_vr.protocol.runs import Run
 
 
 class Host(abc.ABC):
-    """Gazers are named by their class. Only `fit` and `load` are called from another thread."""
+    """Gazers are named by their class."""
 
     gazer_names: Sequence[str]
 
@@ -18,20 +18,18 @@ class Host(abc.ABC):
         """On a clock that never steps."""
 
     @abc.abstractmethod
+    def pupil_time_s(self) -> float: ...
+
+    @abc.abstractmethod
     def send(self, subject: str, **fields: object) -> None: ...
-
-    @abc.abstractmethod
-    def fit(self, gazer_name: str, run: Run) -> Message: ...
-
-    @abc.abstractmethod
-    def load(self, gazer_name: str, params: Received) -> Mapper: ...
 
     @abc.abstractmethod
     def activate(self, gazer_name: str, params: Message, mapper: Mapper, run: Optional[Run] = None) -> None:
         """Map from now on, and tell recordings. `run` is the calibration that has just given these params."""
 
     @abc.abstractmethod
-    def deactivate(self) -> None: ...
+    def deactivate(self) -> None:
+        """Ends the gaze, and tells recordings."""
 
     @abc.abstractmethod
     def active_params(self) -> Received: ...

@@ -31,6 +31,15 @@ class Settings(NamedTuple):
     def uses_our_detector(self) -> bool:
         return self.gazer == CORNEAL_GAZER or (self.gazer != STOCK_GAZER and self.detector == OURS)
 
+    def shares_calibration_with(self, other: "Settings") -> bool:
+        mine, theirs = ((one.profile, one.gazer, one.uses_our_detector()) for one in (self, other))
+        return mine == theirs
+
+
+def in_use_marker(folder: Path) -> Path:
+    """The file exists while a session runs, so one that is left over shows a crash."""
+    return folder / "in_use"
+
 
 def own_folder(pupil_settings_dir: str) -> Path:
     return Path(pupil_settings_dir, OURS)

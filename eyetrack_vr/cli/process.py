@@ -28,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--profile", type=Path, metavar="FILE", help="map with this profile, whatever calibrations are recorded")
     add("--eye", choices=["both", *EYE_IDS], default="both", help="which to track; 0 is the right (default: both)")
     add("--recalibrate", action="store_true", help="fit the recorded targets again where Capture has fitted them")
+    add("--method", choices=["corneal", "regression", "geometric"], help="fit the targets again, with this gaze method")
+    add("--no-recentring", action="store_true", help="leave out the shifts of the recorded recentrings")
     add("--rig", type=Path, metavar="FILE", help="measured positions of the LEDs and the camera; fits again")
     add("--aspect", type=float, metavar="RATIO", help="what Unity divided the targets' y by; fits again")
     add(
@@ -74,6 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
         aspect=arguments.aspect,
         recalibrate=arguments.recalibrate,
         validation_runs=arguments.validation_runs,
+        method=arguments.method,
+        recentring=not arguments.no_recentring,
         trials=TrialRules(
             start=arguments.trial_start,
             end=arguments.trial_end,

@@ -50,10 +50,12 @@ def _row(report: dict[str, Any]) -> dict[str, Any]:
     row = {
         **report,
         **report["whole_recording"][COMBINED],
-        "status": "incomplete" if report["unreadable"] else "done",
+        "status": "incomplete" if report["unreadable"] else "done" if report["calibrations"] else "pupils only",
         "eyes": " ".join(report["cameras"]),
         "calibrations": len(report["calibrations"]),
-        "calibration_leave_one_out_deg": report["calibrations"][-1]["leave_one_out_error_deg"],
+        "calibration_leave_one_out_deg": report["calibrations"][-1]["leave_one_out_error_deg"]
+        if report["calibrations"]
+        else None,
         "validations": len(report["validations"]),
         "message": " ".join(report["unreadable"] + report["warnings"]),
     }

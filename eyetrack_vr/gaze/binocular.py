@@ -10,6 +10,7 @@ from eyetrack_vr.gaze.eye_tracker import EyeTracker
 from eyetrack_vr.gaze.pairing import Pairing
 from eyetrack_vr.gaze.rays import FARTHEST_GAZE_MM, NEAREST_GAZE_MM, vergence_point_mm
 from eyetrack_vr.gaze.types import EyeState, Gaze
+from eyetrack_vr.gaze.wearer_check import WearerCheck, withheld
 from eyetrack_vr.optics.camera import EYE_NAMES
 
 # With one eye and no depth to hold, this keeps parallax under half a degree from 1 m to 2 m.
@@ -19,15 +20,21 @@ INTERVAL_SDS = 1.96
 
 
 class GazeMapper:
-    """Give it every frame's features as they come, from either eye."""
+    """Maps each frame's features, as they come from either eye, to gaze.
 
-    def __init__(self, profile: Profile, eye_ids: Iterable[int] = (0, 1)) -> None:
+    Once the eyes seem to be another person's than the profile's, confidence stays under 0.6.
+    """
+
+    def __init__(
+        self, profile: Profile, eye_ids: Iterable[int] = (0, 1), *, check_wearer: bool = True, in_doubt: bool = False
+    ) -> None:
         chosen = set(eye_ids) & set(profile.eyes)
         if not chosen:
             calibrated = " and ".join(EYE_NAMES[eye_id] for eye_id in profile.eyes)
             raise InputError(f"the profile {profile.name!r} has only the {calibrated} eye")
         self.profile = profile
         self.trackers: Dict[int, EyeTracker] = {eye_id: EyeTracker(profile.eyes[eye_id]) for eye_id in chosen}
+        self.wearer_check = WearerCheck(profile.baseline, in_doubt=in_doubt) if check_wearer else None
         self._pairing: Pairing[EyeState] = Pairing(chosen)
         self._held_per_mm, self._held_s = 1 / DEFAULT_DISTANCE_MM, -math.inf
 
@@ -45,8 +52,17 @@ class GazeMapper:
         return [self._gaze(*group) for group in self._pairing.flush()]
 
     def _gaze(self, timestamp_s: float, sources: Tuple[EyeState, ...]) -> Gaze:
+        gaze = self._point(timestamp_s, sources)
+        if self.wearer_check:
+            self.wearer_check.update(timestamp_s, sources)
+            if self.wearer_check.in_doubt:
+                eyes, sources = tuple(map(withheld, gaze.eyes)), tuple(map(withheld, sources))
+                return gaze._replace(confidence=_mean_confidence(eyes), eyes=eyes, sources=sources)
+        return gaze
+
+    def _point(self, timestamp_s: float, sources: Tuple[EyeState, ...]) -> Gaze:
         eyes = tuple(eye for eye in sources if eye.confidence >= USABLE_CONFIDENCE) or sources
-        confidence = sum(eye.confidence for eye in eyes) / len(eyes)
+        confidence = _mean_confidence(eyes)
         if len(eyes) == 1:
             origin_mm, direction = eyes[0].ray_headset
             point_mm = origin_mm + direction / self._held_per_mm
@@ -66,3 +82,7 @@ class GazeMapper:
             gain = min(abs(timestamp_s - self._held_s) / HELD_DISTANCE_MEMORY_S, 1.0)
             self._held_per_mm, self._held_s = self._held_per_mm + gain * (per_mm - self._held_per_mm), timestamp_s
         return Gaze(timestamp_s, confidence, point_mm, interval_mm, far, eyes, sources)
+
+
+def _mean_confidence(eyes: Tuple[EyeState, ...]) -> float:
+    return sum(eye.confidence for eye in eyes) / len(eyes)

@@ -8,6 +8,7 @@ Sample = TypeVar("Sample")
 Group = Tuple[float, Tuple[Sample, ...]]  # a time, and one or two samples by eye id
 
 CLOCK_STEP_S = 0.5
+LONGEST_DELAY_S = 2.0  # of one eye's samples behind the other's
 LONGEST_PERIOD_S = 0.05
 PAIR_WITHIN_PERIODS = 0.75
 PATIENCE_S, PATIENCE_PERIODS = 0.04, 2.5  # an eye that is further behind than both counts as silent
@@ -25,12 +26,13 @@ class Pairing(Generic[Sample]):
         step_s = timestamp_s - self._newest_s[eye_id]
         if not math.isfinite(timestamp_s) or -CLOCK_STEP_S < step_s <= 0:
             return []
-        if 0 < timestamp_s - self._old_clock_s[eye_id] < PATIENCE_S:
+        since_step_s = abs(timestamp_s - self._old_clock_s[eye_id])
+        if since_step_s < LONGEST_DELAY_S and since_step_s < abs(timestamp_s - self._newest_s[1 - eye_id]):
             return []  # it was on its way when the clock stepped back
         self._old_clock_s[eye_id] = math.nan
         groups: List[Group[Sample]] = []
         if step_s < 0:
-            groups, self._old_clock_s[1 - eye_id] = self.flush(), self._newest_s[1 - eye_id]
+            groups, self._old_clock_s[1 - eye_id] = self.flush(), self._sent_s
             self._sent_s, self._newest_s = -math.inf, [math.nan, math.nan]
         elif step_s < CLOCK_STEP_S:
             # Dropped frames lengthen steps and never shorten them, so the period follows short steps sooner.

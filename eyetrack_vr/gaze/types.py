@@ -17,6 +17,7 @@ class Status(enum.Enum):
     NO_PUPIL = "the eye is shut, or not in view"
     SWAPPED = "the eye cameras are swapped"
     OTHER_CAMERA = "the profile was made with another kind of camera or ring of LEDs"
+    OTHER_WEARER = "the eyes do not match the profile, which may be another person's: check it, or calibrate"
 
 
 class EyeState(NamedTuple):

@@ -29,8 +29,7 @@ class EyeVideo:
 
     spool: Spool
     frames: int = 0
-    start_s: float = math.inf
-    end_s: float = -math.inf
+    times_s: Array = field(default_factory=lambda: np.zeros(0))  # of every frame that was due, read or not
     rate_hz: float = math.nan
     size_px: tuple[int, int] = (0, 0)
     stated_focal_px: float | None = None
@@ -78,13 +77,8 @@ def extract_eye(
                     f"Only {eye.frames - before} of the {len(times_s)} frames of {video.name} are usable."
                 )
     if eye.frames:
-        # Frames that were due but not read are loss, so they count in the span.
-        times_s = np.concatenate(list(parts.values()))
-        eye.start_s, eye.end_s, eye.rate_hz = (
-            float(np.nanmin(times_s)),
-            float(np.nanmax(times_s)),
-            camera_rate_hz(times_s),
-        )
+        eye.times_s = np.concatenate(list(parts.values()))
+        eye.rate_hz = camera_rate_hz(eye.times_s)
     return eye
 
 

@@ -5,10 +5,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from eyetrack_vr.pipeline.timeline import Stage, stage_at
 from eyetrack_vr.processing.extraction import EyeVideo
+from eyetrack_vr.processing.frames import SpooledFrames
 from eyetrack_vr.processing.gaze_summary import GazeSummary
 from eyetrack_vr.processing.options import Options
-from eyetrack_vr.processing.schedule import Stage
 from eyetrack_vr.protocol.recorded import Activation, Event
 from eyetrack_vr.protocol.runs import Run
 from eyetrack_vr.recording.folder import RecordingFolder
@@ -22,12 +23,13 @@ class Findings:
     options: Options
     events: list[Event]
     eyes: list[EyeVideo]
-    stages: list[Stage]
-    validations: list[Run]  # the digests keep a window for each
+    frames: SpooledFrames
+    stages: list[Stage]  # empty if no calibration applies
+    validations: list[Run]  # the summaries keep a window for each
     ours: GazeSummary
     stock: GazeSummary
     warnings: list[str]
-    unreadable: list[str]
+    unreadable: list[str]  # what leaves the results incomplete
 
     @property
     def rate_hz(self) -> float:
@@ -46,9 +48,10 @@ class Findings:
             )
             self.stock.flush()
 
-    def stage_index(self, time_s: float) -> int:
-        return max(bisect.bisect([stage.start_s for stage in self.stages], time_s) - 1, 0)
+    def stage_index(self, time_s: float) -> int | None:
+        stage = stage_at(self.stages, self.frames.clock.steady_s(time_s))
+        return next((index for index, one in enumerate(self.stages) if one is stage), None)
 
 
 def profile_file_names(stages: Sequence[Stage]) -> list[str]:
-    return [f"profile_{number}.json" for number in range(1, len(stages) + 1)] if len(stages) > 1 else ["profile.json"]
+    return [f"profile_{number}.json" for number in range(1, len(stages) + 1)] if len(stages) != 1 else ["profile.json"]

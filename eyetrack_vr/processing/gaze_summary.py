@@ -1,54 +1,79 @@
 """What the report needs of a stream of gaze, in memory that does not grow with its length."""
 
 import math
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
-from eyetrack_vr.gaze.types import Gaze, Status
+from eyetrack_vr.gaze.types import Status
 from eyetrack_vr.optics.camera import EYE_NAMES
-from eyetrack_vr.protocol import OURS
+from eyetrack_vr.pipeline.clock import RecordingClock
+from eyetrack_vr.pipeline.tracks import TrackBuilder
+from eyetrack_vr.protocol import OURS, Received
+from eyetrack_vr.protocol.gaze_datums import is_our_gaze
 from eyetrack_vr.quality.measures import fick_angles_deg
-from eyetrack_vr.quality.tracks import COMBINED, Track, point_track
+from eyetrack_vr.quality.tracks import COMBINED, Track
 
-# A row is the combined gaze, then each eye's. All three begin with time, confidence and a vector.
-TIME, CONFIDENCE, VECTOR, EYES_USED, DIAMETER, SHIFT = 0, 1, slice(2, 5), 5, 5, 6
-WIDTH = 7
-ABSENT = (math.nan,) * WIDTH
 TRACES = ("azimuth", "elevation", "dioptres", "right pupil", "left pupil", "right shift", "left shift")
 BINS, ROWS_PER_CHUNK = 900, 4096
 REUSED_PERIODS = 0.6
+# One usable gaze sample. The pairs are by eye id.
+_SAMPLE = np.dtype(
+    [("time_s", float), ("point_mm", float, 3), ("eyes", float), ("diameters_mm", float, 2), ("shifts_mm", float, 2)]
+)
+
+
+class _Window(NamedTuple):
+    start_s: float
+    end_s: float
+    tracks: TrackBuilder
+    samples: list[Array]
 
 
 class GazeSummary:
-    def __init__(self, span_s: tuple[float, float], windows_s: Sequence[tuple[float, float]]) -> None:
-        """Samples are kept only within `windows_s`. Over `span_s`, each bin of time keeps its extremes."""
-        self.span_s, self._windows_s = span_s, windows_s
+    def __init__(
+        self, span_s: tuple[float, float], windows_s: Sequence[tuple[float, float]], clock: RecordingClock
+    ) -> None:
+        """Samples are kept only within `windows_s`. Over `span_s`, in steady time, each bin keeps its extremes."""
+        self.span_s, self._clock = span_s, clock
         self.lowest, self.highest = np.full((2, BINS, len(TRACES)), np.nan)
-        self.usable = np.zeros(3, int)  # samples: combined, right, left
+        self.usable: Counter[str] = Counter()  # samples, by the name of their track
         self.first_s, self.last_s = math.inf, -math.inf
         self.statuses: Counter[tuple[int, Status]] = Counter()
-        self._kept: list[list[Array]] = [[np.zeros((0, 3, WIDTH))] for _ in windows_s]
-        self._rows: list[Sequence[float]] = []
+        self._windows = [_Window(*window_s, TrackBuilder(), [np.zeros(0, _SAMPLE)]) for window_s in windows_s]
+        self._samples = array("d")
 
-    def add(self, gaze: Gaze, profile: Profile) -> None:
-        row = [(gaze.timestamp_s, gaze.confidence, *gaze.point_headset_mm.tolist(), len(gaze.eyes), 0), ABSENT, ABSENT]
-        for eye in gaze.sources:
-            self.statuses[eye.eye_id, eye.status] += 1
-            resting_mm = profile.eyes[eye.eye_id].rotation_centre_mm.tolist()
-            shift_mm = math.dist(eye.rotation_centre_lens_mm.tolist(), resting_mm)
-            row[1 + eye.eye_id] = (
-                *(eye.timestamp_s, eye.confidence, *eye.ray_headset.direction.tolist()),
-                *(eye.pupil_diameter_mm or math.nan, shift_mm if eye.status is Status.TRACKING else math.nan),
-            )
-        self._append(row)
+    def add(self, gaze: Received) -> None:
+        time_s, own_eyes = gaze["timestamp"], gaze[OURS]["eyes"] if OURS in gaze else {}
+        steady_s = self._clock.steady_s(time_s)
+        self.first_s, self.last_s = min(self.first_s, steady_s), max(self.last_s, steady_s)
+        for window in self._windows:
+            if window.start_s <= time_s <= window.end_s:
+                window.tracks.add(gaze)
+        for eye_id, eye in own_eyes.items():
+            self.statuses[int(eye_id), Status[eye["status"].upper()]] += 1
+        if gaze["confidence"] < USABLE_CONFIDENCE:
+            return
+        self.usable[COMBINED] += 1
+        diameters_mm, shifts_mm = [math.nan, math.nan], [math.nan, math.nan]
+        for pupil in gaze["base_data"]:
+            eye_id = pupil["id"]
+            self.usable[EYE_NAMES[eye_id]] += 1
+            diameters_mm[eye_id] = pupil["diameter_3d"] or math.nan
+            shift_mm = own_eyes.get(str(eye_id), {}).get("shift_mm")
+            shifts_mm[eye_id] = math.nan if shift_mm is None else shift_mm
+        self._samples.extend(
+            (time_s, *gaze["gaze_point_3d"], 1 + ("eye_centers_3d" in gaze), *diameters_mm, *shifts_mm)
+        )
+        if self._samples.itemsize * len(self._samples) >= ROWS_PER_CHUNK * _SAMPLE.itemsize:
+            self.flush()
 
-    def add_stock(self, datums: Iterable[Mapping[str, Any]], rate_hz: float) -> None:
+    def add_stock(self, datums: Iterable[Received], rate_hz: float) -> None:
         """The stock matcher uses each frame twice, so its samples are thinned to the cameras' rate."""
         last_s = -math.inf
         for datum in datums:
@@ -57,48 +82,33 @@ class GazeSummary:
                 x_mm, y_mm, z_mm = map(float, datum["gaze_point_3d"])
             except (KeyError, TypeError, ValueError):
                 continue  # a 2D gazer's
-            if OURS not in datum and math.isfinite(time_s) and abs(time_s - last_s) >= REUSED_PERIODS / rate_hz:
+            if not is_our_gaze(datum) and math.isfinite(time_s) and abs(time_s - last_s) >= REUSED_PERIODS / rate_hz:
                 last_s, sign = time_s, math.copysign(1, z_mm)  # Unity turns a point behind the viewer around
-                point = (time_s, confidence, sign * x_mm, sign * y_mm, sign * z_mm, 1 + ("eye_centers_3d" in datum), 0)
-                self._append([point, ABSENT, ABSENT])
-
-    def _append(self, row: Sequence[Sequence[float]]) -> None:
-        self._rows += row
-        if len(self._rows) >= 3 * ROWS_PER_CHUNK:
-            self.flush()
+                point_mm = sign * x_mm, sign * y_mm, sign * z_mm
+                combined = {"timestamp": time_s, "confidence": confidence * any(point_mm), "gaze_point_3d": point_mm}
+                binocular: Received = {"eye_centers_3d": {}} if "eye_centers_3d" in datum else {}
+                self.add({**combined, **binocular, "base_data": ()})
 
     def flush(self) -> None:
-        rows, self._rows = np.array(self._rows, float).reshape(-1, 3, WIDTH), []
-        times_s, (start_s, end_s) = rows[:, 0, TIME], self.span_s
-        self.first_s, self.last_s = float(times_s.min(initial=self.first_s)), float(times_s.max(initial=self.last_s))
-        for kept, (first_s, last_s) in zip(self._kept, self._windows_s):
-            if len(inside := rows[(times_s >= first_s) & (times_s <= last_s)]):
-                kept.append(inside)
-        usable = (rows[:, :, CONFIDENCE] >= USABLE_CONFIDENCE) & (np.linalg.norm(rows[:, :, VECTOR], axis=-1) > 0)
-        self.usable += usable.sum(axis=0)
-        shown = usable[:, 0] & (times_s >= start_s) & (times_s <= end_s)
-        points_mm, rows = rows[shown, 0, VECTOR], rows[shown]
-        dioptres = np.where(rows[:, 0, EYES_USED] == 2, 1000 / np.linalg.norm(points_mm, axis=1), np.nan)
-        values = np.column_stack([fick_angles_deg(points_mm), dioptres, rows[:, 1:, DIAMETER], rows[:, 1:, SHIFT]])
-        bins = ((times_s[shown] - start_s) / max(end_s - start_s, 1e-9) * (BINS - 1)).astype(int)
+        samples, self._samples = np.array(self._samples).view(_SAMPLE), array("d")
+        for window in self._windows:
+            if len(inside := samples[(samples["time_s"] >= window.start_s) & (samples["time_s"] <= window.end_s)]):
+                window.samples.append(inside)
+        steady_s, (start_s, end_s) = self._clock.steady_times_s(samples["time_s"]), self.span_s
+        shown = (steady_s >= start_s) & (steady_s <= end_s)
+        samples, points_mm = samples[shown], samples["point_mm"][shown]
+        dioptres = np.where(samples["eyes"] == 2, 1000 / np.linalg.norm(points_mm, axis=1), np.nan)
+        values = np.column_stack([fick_angles_deg(points_mm), dioptres, samples["diameters_mm"], samples["shifts_mm"]])
+        bins = ((steady_s[shown] - start_s) / max(end_s - start_s, 1e-9) * (BINS - 1)).astype(int)
         np.fmin.at(self.lowest, bins, values)
         np.fmax.at(self.highest, bins, values)
 
-    def tracks(self, window: int, profile: Profile | None = None) -> dict[str, Track]:
-        """The combined track, and with a profile to place them, the eyes'."""
-        rows = np.concatenate(self._kept[window])
-        both = rows[:, 0]
-        tracks = {COMBINED: point_track(both[:, TIME], both[:, CONFIDENCE], both[:, VECTOR], both[:, EYES_USED] == 2)}
-        for eye_id, model in sorted(profile.eyes.items()) if profile else ():
-            eye = rows[np.isfinite(rows[:, 1 + eye_id, TIME]), 1 + eye_id]
-            if len(eye := eye[np.argsort(eye[:, TIME], kind="stable")]):
-                origin_mm = model.display.unity_eye_headset_mm
-                tracks[EYE_NAMES[eye_id]] = Track(eye[:, TIME], eye[:, CONFIDENCE], eye[:, VECTOR], origin_mm)
-        return tracks
+    def tracks(self, window: int) -> dict[str, Track]:
+        return self._windows[window].tracks.tracks()
 
     def shifts_mm(self, window: int, start_s: float, end_s: float) -> Array:
-        """How far the eyes were from where they sat in the calibration."""
-        rows = np.concatenate(self._kept[window])
-        shifts_mm = rows[(rows[:, 0, TIME] >= start_s) & (rows[:, 0, TIME] < end_s), 1:, SHIFT]
+        """Returns how far the eyes were from where they sat in the calibration."""
+        samples = np.concatenate(self._windows[window].samples)
+        shifts_mm = samples["shifts_mm"][(samples["time_s"] >= start_s) & (samples["time_s"] < end_s)]
         found_mm: Array = shifts_mm[np.isfinite(shifts_mm)]
         return found_mm

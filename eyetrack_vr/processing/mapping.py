@@ -1,17 +1,13 @@
-"""The second pass: features to gaze, through the tracker and the datums that Capture uses."""
+"""The second pass: features to gaze, through the pipelines and mappers that run in Capture."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from eyetrack_vr.features.types import EyeFeatures
-from eyetrack_vr.gaze.binocular import GazeMapper
-from eyetrack_vr.gaze.types import Gaze
-from eyetrack_vr.processing.schedule import Stage
-from eyetrack_vr.processing.spool import Spool, in_time_order
+from eyetrack_vr.pipeline.timeline import Stage, Timeline
+from eyetrack_vr.processing.frames import SpooledFrames
+from eyetrack_vr.processing.spool import Spool
 from eyetrack_vr.protocol import Message, columns
-from eyetrack_vr.protocol.gaze_datums import corneal_gaze_datum
-from eyetrack_vr.protocol.pupil_datums import PupilDatums, datum_2d, model_key
 from eyetrack_vr.recording.exports import PlayerTables
 from eyetrack_vr.recording.folder import RecordingFolder, Warn
 from eyetrack_vr.recording.tables import csv_writer, feature_columns, feature_row
@@ -28,10 +24,10 @@ def write_features(recording: RecordingFolder, spools: Sequence[Spool], folder: 
 
 
 def write_gaze(
-    recording: RecordingFolder, spools: Sequence[Spool], stages: Sequence[Stage], folder: Path, warn: Warn
-) -> Iterator[tuple[Stage, Gaze]]:
-    """Yields each sample as it is written."""
-    project = recording.world_projection()
+    recording: RecordingFolder, frames: SpooledFrames, stages: Sequence[Stage], folder: Path, warn: Warn
+) -> Iterator[Message]:
+    """Yields each gaze datum as it is written."""
+    timeline = Timeline(stages, recording.world_projection())
     with ExitStack() as stack:
         pupil_file, gaze_file = (
             stack.enter_context((folder / name).open("w", encoding="utf-8", newline="\r\n"))
@@ -39,29 +35,20 @@ def write_gaze(
         )
         tables = PlayerTables(pupil_file, gaze_file, recording.world_timestamps_s(warn))
         details = stack.enter_context(csv_writer(folder / DETAILS_CSV, columns.GAZE_COLUMNS))
-        for stage, gaze in _mapped(in_time_order(spools), stages, tables.write_pupil):
-            base_data = [{"timestamp": eye.timestamp_s, "id": eye.eye_id} for eye in gaze.eyes]
-            datum = corneal_gaze_datum(gaze, stage.profile.name, base_data, project)
-            tables.write_gaze(datum)
-            details.writerow(columns.gaze_row(datum))
-            yield stage, gaze
+        for gaze in _mapped(frames, timeline, tables):
+            tables.write_gaze(gaze)
+            details.writerow(columns.gaze_row(gaze))
+            yield gaze
 
 
-def _mapped(
-    frames: Iterator[EyeFeatures], stages: Sequence[Stage], write_pupil: Callable[[list[Message]], None]
-) -> Iterator[tuple[Stage, Gaze]]:
-    features = next(frames, None)
-    for stage, following in zip(stages, [*stages[1:], None]):
-        mapper = GazeMapper(stage.profile, stage.eye_ids)
-        datums = {one: PupilDatums(stage.profile.eyes[one], model_key(stage.profile, one)) for one in mapper.trackers}
-        while features and not (following and features.timestamp_s >= following.start_s):
-            if features.eye_id in datums:
-                state = mapper.trackers[features.eye_id].update(features)
-                write_pupil(datums[features.eye_id](features, state))
-                for gaze in mapper.combine(state):
-                    yield stage, gaze
-            else:
-                write_pupil([datum_2d(features)])
-            features = next(frames, None)
-        for gaze in mapper.flush():
-            yield stage, gaze
+def _mapped(frames: SpooledFrames, timeline: Timeline, tables: PlayerTables) -> Iterator[Message]:
+    pipelines, stage = frames.pipelines(), None
+    for steady_s, features in frames.in_order():
+        yield from timeline.advance(steady_s)
+        if timeline.stage is not stage:
+            stage = timeline.stage
+            pipelines = frames.switched(pipelines, stage.calibration.profile if stage else None)
+        datum_2d, datum_3d = pipelines[features.eye_id].follow(features).datums
+        tables.write_pupil([datum_2d, datum_3d])
+        yield from timeline.map(datum_3d)
+    yield from timeline.flush()

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from eyetrack_vr_models import EXTRACTOR_ONNX
 
-from eyetrack_vr.calibration.profile import Profile, profile_from_dict
 from eyetrack_vr.calibration.targets import ASPECT_RANGE
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.network import Network
-from eyetrack_vr.files import read_json
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.optics.rig import load_rig
+from eyetrack_vr.pipeline.methods import METHODS_BY_WORD, load_calibration
+from eyetrack_vr.pipeline.plan import Choices
 from eyetrack_vr.processing.trial_rules import TrialRules
 
 
@@ -25,27 +25,38 @@ class Options:
     recalibrate: bool = False
     validation_runs: tuple[int, ...] = ()  # counted from 1, over the recording's own runs of targets
     trials: TrialRules = TrialRules()
+    method: str | None = None  # a key of `METHODS_BY_WORD`
+    recentring: bool = True
 
-    @property
-    def refits(self) -> bool:
-        """Whether a fit of Capture's gives way to a new one."""
-        return self.recalibrate or self.rig is not None or self.aspect is not None
+    def choices(self) -> Choices:
+        rigs = None
+        if self.rig:
+            from eyetrack_vr.calibration.unknowns import measured_rig  # late: SciPy is slow to load
 
-    def load_profile(self) -> Profile | None:
-        # Not through calibration.store, whose imports take longer than a short recording.
-        return read_json(self.profile, profile_from_dict, "profile") if self.profile else None
+            rigs = dict.fromkeys(EYE_NAMES, measured_rig(load_rig(self.rig)))
+        return Choices(
+            calibration=load_calibration(self.profile) if self.profile else None,
+            method=METHODS_BY_WORD[self.method] if self.method else None,
+            refit=self.recalibrate or self.rig is not None or self.aspect is not None,
+            rigs=rigs,
+            aspect=self.aspect,
+            recentrings=self.recentring,
+        )
 
     def check(self) -> None:
         """So that a wrong option is named once, before any work."""
         if self.aspect is not None and not ASPECT_RANGE[0] < self.aspect < ASPECT_RANGE[1]:
             raise InputError(f"the aspect must lie between {ASPECT_RANGE[0]} and {ASPECT_RANGE[1]}, not {self.aspect}")
-        if self.profile and (self.rig or self.recalibrate):
-            raise InputError("a profile is used as it is: leave out the rig and recalibration, or the profile")
+        if self.method is not None and self.method not in METHODS_BY_WORD:
+            raise InputError(f"the method must be one of {', '.join(METHODS_BY_WORD)}, not {self.method!r}")
+        if self.profile and (self.rig or self.recalibrate or self.method):
+            raise InputError("a profile is used as it is: leave out the rig, method and recalibration, or the profile")
         for path in filter(None, (self.profile, self.rig)):
             if not path.is_file():
                 raise InputError(f"{path} is not a file")
-        profile, leds = self.load_profile(), len(Network(self.model).rig.leds_mm)
-        if profile and self.eye_id is not None and self.eye_id not in profile.eyes:
+        calibration, leds = self.choices().calibration, len(Network(self.model).rig.leds_mm)
+        profile = calibration.profile if calibration else None
+        if calibration and self.eye_id is not None and self.eye_id not in calibration.eye_ids:
             raise InputError(f"{self.profile} has no {EYE_NAMES[self.eye_id]} eye")
         rigs = [load_rig(self.rig)] if self.rig else [eye.rig for eye in profile.eyes.values()] if profile else []
         for rig in rigs:

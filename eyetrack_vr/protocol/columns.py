@@ -4,6 +4,7 @@ import math
 from typing import Any, List, Tuple
 
 from eyetrack_vr.protocol import OURS, Received
+from eyetrack_vr.protocol.gaze_datums import VOLUME_FIELDS
 
 _EYE_FIELDS = ("status", "confidence", "sd_deg", "pupil_diameter_mm", "openness", "glints_used")
 GAZE_COLUMNS = (
@@ -13,22 +14,40 @@ GAZE_COLUMNS = (
     "distance_high_mm",
     "far",
     *(f"eye{eye_id}_{field}" for eye_id in (0, 1) for field in _EYE_FIELDS),
+    "headset_shift_mm",
 )
 _PUPIL_FIELDS = ("pupil_confidence", "openness", "status", "mm_from")
 
 
 def gaze_row(datum: Received) -> List[Any]:
-    """Of a datum from the corneal gazer."""
-    own = datum[OURS]
+    """Returns the cells of a datum from any of our gazers."""
+    own = datum[OURS] if OURS in datum else _volume_fields(datum)
     eyes = [own["eyes"].get(eye_id, {}) for eye_id in "01"]
+    shifts_mm = [eye["shift_mm"] for eye in eyes if eye.get("shift_mm", None) is not None]
     return [
         datum["timestamp"],
         # A spreadsheet would run a name that begins with an operator. Our own names never do.
         own["profile"].lstrip("=+-@\t\r "),
         *own["distance_interval_mm"],
-        int(own["far"]),
+        None if own["far"] is None else int(own["far"]),
         *(eye.get(field) for eye in eyes for field in _EYE_FIELDS),
+        sum(shifts_mm) / len(shifts_mm) if shifts_mm else None,
     ]
+
+
+def _volume_fields(datum: Received) -> Received:
+    """A scene-volume gazer has no status of its own, and takes the rest from the pupil datums."""
+    own = datum[VOLUME_FIELDS]
+    eyes = {
+        str(pupil["id"]): {
+            "confidence": min(pupil["confidence"], datum["confidence"]),
+            "sd_deg": own["sd_deg"],
+            "pupil_diameter_mm": pupil["diameter_3d"] or None,
+            "openness": pupil.get(OURS, {}).get("openness", None),
+        }
+        for pupil in datum["base_data"]
+    }
+    return {"profile": "", **own, "far": None, "eyes": eyes}
 
 
 def pupil_columns(leds: int) -> Tuple[str, ...]:

@@ -1,28 +1,33 @@
 """`gaze.3d.*`, in the headset frame: millimetres, x right, y down, z forward."""
 
-from typing import Callable, Dict, List, Mapping, Sequence, Tuple
+import math
+from typing import Dict, List, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
 from eyetrack_vr.arrays import Array
+from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.gaze.rays import Ray
-from eyetrack_vr.gaze.types import EyeState, Gaze
+from eyetrack_vr.gaze.types import EyeState, Gaze, Status
 from eyetrack_vr.protocol import OURS, Message, Received
 from eyetrack_vr.protocol.pupil_datums import DATUM_VERSION
+from eyetrack_vr.protocol.world_camera import NO_WORLD_CAMERA, Projection
 
-Projection = Callable[[Sequence[float]], Tuple[float, float]]  # a point to its `norm_pos` in the world video
-
-
-def pinhole(size_px: Sequence[float], focal_px: Sequence[float], centre_px: Sequence[float]) -> Projection:
-    def project(point_mm: Sequence[float]) -> Tuple[float, float]:
-        x_mm, y_mm, z_mm = point_mm
-        x_px, y_px = centre_px[0] + focal_px[0] * x_mm / z_mm, centre_px[1] + focal_px[1] * y_mm / z_mm
-        return x_px / size_px[0], 1 - y_px / size_px[1]
-
-    return project
+VOLUME_FIELDS = "eyetrack_vr_volume"  # what a scene-volume gazer has in place of `OURS`
 
 
-NO_WORLD_CAMERA = pinhole((1280, 720), (1000.0, 1000.0), (640.0, 360.0))  # Pupil's dummy
+class EyeRay(NamedTuple):
+    """One eye's part in a gaze datum."""
+
+    eye_id: int
+    timestamp_s: float
+    confidence: float
+    status: str  # empty unless the corneal gazer wrote it
+    ray: Ray
+
+
+def is_our_gaze(datum: Received) -> bool:
+    return OURS in datum or VOLUME_FIELDS in datum
 
 
 def gaze_datum(
@@ -55,21 +60,22 @@ def gaze_datum(
 
 
 def corneal_gaze_datum(
-    gaze: Gaze, profile_name: str, base_data: Sequence[Received], project: Projection = NO_WORLD_CAMERA
+    gaze: Gaze, profile: Profile, base_data: Sequence[Received], project: Projection = NO_WORLD_CAMERA
 ) -> Message:
     rays = {eye.eye_id: eye.ray_headset for eye in gaze.eyes}
     datum = gaze_datum(gaze.timestamp_s, gaze.confidence, gaze.point_headset_mm, rays, base_data, project)
     datum[OURS] = {
         "version": DATUM_VERSION,
-        "profile": profile_name,
+        "profile": profile.name,
         "distance_interval_mm": (float(gaze.distance_interval_mm[0]), float(gaze.distance_interval_mm[1])),
         "far": bool(gaze.far),
-        "eyes": {str(eye.eye_id): _eye_fields(eye) for eye in gaze.sources},
+        "eyes": {str(eye.eye_id): _eye_fields(eye, profile) for eye in gaze.sources},
     }
     return datum
 
 
-def _eye_fields(eye: EyeState) -> Message:
+def _eye_fields(eye: EyeState, profile: Profile) -> Message:
+    moved_mm = eye.rotation_centre_lens_mm - profile.eyes[eye.eye_id].rotation_centre_mm
     return {
         "status": eye.status.name.lower(),
         "reason": eye.status.value,
@@ -78,11 +84,12 @@ def _eye_fields(eye: EyeState) -> Message:
         "pupil_diameter_mm": eye.pupil_diameter_mm,
         "openness": float(eye.openness),
         "glints_used": int(eye.glints_used),
+        "shift_mm": math.sqrt(moved_mm @ moved_mm) if eye.status is Status.TRACKING else None,
     }
 
 
-def eye_samples(datum: Received) -> List[Tuple[int, float, float, Ray]]:
-    """Eye id, time, confidence and ray of each eye that gave a 3D gaze datum, whichever gazer wrote it."""
+def eye_samples(datum: Received) -> List[EyeRay]:
+    """Returns each eye that gave a 3D gaze datum, whichever gazer wrote it."""
     if "gaze_normals_3d" in datum:
         centres, normals = datum["eye_centers_3d"], datum["gaze_normals_3d"]
         rays = {int(key): Ray(np.array(centres[key]), np.array(normals[key])) for key in normals}
@@ -91,6 +98,5 @@ def eye_samples(datum: Received) -> List[Tuple[int, float, float, Ray]]:
     times_s: Dict[int, float] = dict.fromkeys(rays, float(datum["timestamp"]))
     times_s.update((pupil["id"], pupil["timestamp"]) for pupil in datum["base_data"])
     own_eyes = datum.get(OURS, {}).get("eyes", {})
-    return [
-        (eye_id, times_s[eye_id], own_eyes.get(str(eye_id), datum)["confidence"], ray) for eye_id, ray in rays.items()
-    ]
+    eyes = {eye_id: own_eyes.get(str(eye_id), datum) for eye_id in rays}
+    return [EyeRay(one, times_s[one], eye["confidence"], eye.get("status", ""), rays[one]) for one, eye in eyes.items()]

@@ -6,7 +6,8 @@ from eyetrack_vr.calibration.profile import Profile, profile_from_dict, profile_
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.protocol import Message, Received
 
-CORNEAL_GAZER = "CornealGazer"  # recordings name the plugin's class, so this can never change
+# Recordings name the plugins' classes, so these can never change.
+CORNEAL_GAZER, REGRESSION_GAZER, GEOMETRIC_GAZER = "CornealGazer", "RegressionVolumeGazer", "GeometricVolumeGazer"
 PARAMS_VERSION = 1
 
 
@@ -23,6 +24,6 @@ def read_params(params: Received) -> Tuple[Profile, Tuple[int, ...]]:
 
 
 def same_calibration(params: Received, other: Received) -> bool:
-    """Whatever the recentring and the choice of eyes."""
-    first, second = params.get("profile", {}), other.get("profile", {})
+    """Compares the params of any of our gazers, whatever the recentring and the choice of eyes."""
+    first, second = params.get("profile", params), other.get("profile", other)  # a scene-volume gazer's are flat
     return all(first.get(field) == second.get(field) for field in ("name", "created"))

@@ -20,6 +20,7 @@ from eyetrack_vr.protocol import OURS, Message, Received
 DATUM_VERSION = 1
 METHOD_2D, METHOD_3D = "eyetrack_vr 2d", "eyetrack_vr 3d"
 UNCALIBRATED_MODEL_CONFIDENCE = 0.1  # pye3d's value for a model that should not be trusted
+NO_DIAMETER_CONFIDENCE = 0.5  # so that a filter on confidence also removes the zeros of `diameter_3d`
 POSE_UNKNOWN = (Status.POOR_FIT, Status.SWAPPED, Status.OTHER_CAMERA)
 NO_ELLIPSE = Ellipse(0.0, 0.0, 0.0, 0.0, 0.0)
 
@@ -69,11 +70,12 @@ class PupilDatums:
         centre_mm = (centre[0] - x_mm, centre[1] - y_mm, centre[2] - z_mm)
         px_per_mm = self._focal_px(features) / max(centre_mm[2], 1.0)
         diameter_mm = state.pupil_diameter_mm or 0.0
+        confidence = state.confidence if state.status in POSE_UNKNOWN else features.confidence
         solid = {
             **flat,
             "topic": f"pupil.{features.eye_id}.3d",
             "method": METHOD_3D,
-            "confidence": float(state.confidence if state.status in POSE_UNKNOWN else features.confidence),
+            "confidence": float(confidence if diameter_mm else min(confidence, NO_DIAMETER_CONFIDENCE)),
             "model_confidence": float(state.confidence) if self._key else UNCALIBRATED_MODEL_CONFIDENCE,
             "diameter_3d": diameter_mm,
             "theta": math.acos(min(max(normal[1], -1.0), 1.0)),

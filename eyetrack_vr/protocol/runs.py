@@ -1,23 +1,43 @@
 """A run of targets as hmd-eyes sends it (y up), and as we use it (y down)."""
 
 import math
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 
-from eyetrack_vr.calibration.targets import ASPECT_RANGE, Reference
+from eyetrack_vr.calibration.targets import ASPECT_RANGE, Reference, group_targets
+from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.types import EyeFeatures
+from eyetrack_vr.optics.rig import rig_from_dict, rig_to_dict
 from eyetrack_vr.protocol import Message, Received
 from eyetrack_vr.protocol.pupil_datums import features_from_datum
 
+if TYPE_CHECKING:
+    from eyetrack_vr.calibration.unknowns import RigPrior
+
+Rigs = Mapping[int, "RigPrior"]
 NOWHERE = (math.nan, math.nan, math.nan)
 
 
 class Run(NamedTuple):
     references: List[Reference]
-    pupil_datums: Sequence[Received]  # of any detector
+    pupil_datums: Iterable[Received]  # of any detector
     unity_eyes_headset_mm: Dict[int, Sequence[float]]  # those that the client sent
     aspect: Optional[float] = None  # what the client divided y by, if it said so
+    rigs: Optional[Rigs] = None  # what a fit starts from: measured, or learnt on this headset
+    detected_features: Optional[List[EyeFeatures]] = None  # in place of the datums'
+
+    def start_s(self) -> float:
+        """NaN if it has no well-formed sample."""
+        return min(self._times_s(), default=math.nan)
+
+    def end_s(self) -> float:
+        return max(self._times_s(), default=math.nan)
+
+    def _times_s(self) -> Iterable[float]:
+        return (time_s for time_s, position_mm in self.references if math.isfinite(time_s + sum(position_mm)))
 
     def features(self) -> List[EyeFeatures]:
+        if self.detected_features is not None:
+            return self.detected_features
         return [features for features in map(features_from_datum, self.pupil_datums) if features]
 
 
@@ -63,7 +83,31 @@ def read_run(fields: Received) -> Run:
         aspect=float(aspect)
         if isinstance(aspect, (int, float)) and ASPECT_RANGE[0] < aspect < ASPECT_RANGE[1]
         else None,
+        rigs=_read_rigs(fields["rigs"]) if "pupil_list" in fields and fields.get("rigs", None) else None,
     )
+
+
+def stated_purpose(should_start: Received) -> Optional[bool]:
+    """Returns whether the client says that its run is a validation. hmd-eyes itself does not say."""
+    validation = should_start.get("validation", None)
+    return validation if isinstance(validation, bool) else None
+
+
+def lacks_targets(should_start: Received, run: Run) -> Optional[bool]:
+    """Returns whether fewer targets came than the client announced, or None if it announced no number."""
+    count = should_start.get("target_count", None)
+    if not isinstance(count, int):
+        return None
+    try:
+        return len(group_targets(run.references)) < count
+    except InputError:
+        return True
+
+
+def _read_rigs(fields: Received) -> Rigs:
+    from eyetrack_vr.calibration.unknowns import RigPrior  # late: SciPy loads slower than a short recording maps
+
+    return {int(eye_id): RigPrior(**{**prior, "rig": rig_from_dict(prior["rig"])}) for eye_id, prior in fields.items()}
 
 
 def write_run(run: Run) -> Message:
@@ -73,5 +117,8 @@ def write_run(run: Run) -> Message:
         "ref_list": write_references(run.references),
         "pupil_list": list(run.pupil_datums),
         "aspect": run.aspect,
+        "rigs": {
+            str(one): {**prior._asdict(), "rig": rig_to_dict(prior.rig)} for one, prior in (run.rigs or {}).items()
+        },
         **eyes,
     }

@@ -9,6 +9,9 @@ from eyetrack_vr.gaze.types import Gaze
 from eyetrack_vr.optics.camera import EYE_NAMES
 
 COMBINED = "combined"
+SHORT_STEP_QUANTILE = 0.04  # enough while up to 80% of the frames are dropped at random
+JITTER_PERIODS = 0.4
+LONGEST_SINGLE_STEP_PERIODS = 1.65  # Windows stamps some frames half a period late
 
 
 class Track(NamedTuple):
@@ -36,21 +39,34 @@ def point_track(timestamps_s: Array, confidences: Array, points_headset_mm: Arra
 
 def tracks_of(gazes: Sequence[Gaze]) -> Dict[str, Track]:
     """Keyed "combined", "right" and "left". An eye that sent nothing has no track."""
-    rows = np.array([(g.timestamp_s, g.confidence, *g.point_headset_mm, len(g.eyes)) for g in gazes]).reshape(-1, 6)
-    tracks = {COMBINED: point_track(rows[:, 0], rows[:, 1], rows[:, 2:5], rows[:, 5] == 2)}
+    times_s, confidences = np.array([gaze.timestamp_s for gaze in gazes]), np.array([gaze.confidence for gaze in gazes])
+    points_mm = np.reshape([gaze.point_headset_mm for gaze in gazes], (-1, 3))
+    tracks = {COMBINED: point_track(times_s, confidences, points_mm, np.array([len(gaze.eyes) == 2 for gaze in gazes]))}
     for eye_id, name in EYE_NAMES.items():
         states = [state for gaze in gazes for state in gaze.sources if state.eye_id == eye_id]
         if states:
-            rows = np.array([(s.timestamp_s, s.confidence, *s.ray_headset.direction) for s in states])
-            rows = rows[np.argsort(rows[:, 0], kind="stable")]
-            tracks[name] = Track(rows[:, 0], rows[:, 1], rows[:, 2:], states[-1].ray_headset.origin_mm)
+            states.sort(key=lambda state: state.timestamp_s)
+            tracks[name] = Track(
+                np.array([state.timestamp_s for state in states]),
+                np.array([state.confidence for state in states]),
+                np.array([state.ray_headset.direction for state in states]),
+                states[-1].ray_headset.origin_mm,
+            )
     return tracks
 
 
 def camera_rate_hz(timestamps_s: Array) -> float:
-    """The rate that a camera was set to, whatever frames it dropped; NaN if there are too few to tell."""
+    """Estimates the rate that a camera was set to, whatever frames it dropped; NaN if there are too few to tell.
+
+    Dropped frames lengthen steps, so the period is that of the shortest. A frame that was stamped late also makes a
+    short step, but only after a long one, so two short steps have to follow each other.
+    """
     steps_s = np.diff(timestamps_s)
-    steps_s = steps_s[steps_s > 0]
+    steps_s = steps_s[np.nan_to_num(steps_s) > 0]
     if not len(steps_s):
         return float("nan")
-    return float(1 / steps_s[steps_s < 1.5 * np.median(steps_s)].mean())
+    period_s = np.sort(np.maximum(steps_s, np.roll(steps_s, 1)))[int(SHORT_STEP_QUANTILE * len(steps_s))]
+    for _ in range(4):
+        period_s = steps_s[np.abs(steps_s - period_s) <= JITTER_PERIODS * period_s].mean()
+    # A late stamp lengthens one step and shortens the next, so the mean of all single steps is exact.
+    return float(1 / steps_s[steps_s < LONGEST_SINGLE_STEP_PERIODS * period_s].mean())

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
-from eyetrack_vr.calibration.targets import Reference, Target, aspect_from_circles, group_targets
+from eyetrack_vr.calibration.targets import Reference, Target, aspect_from_circles, aspect_if_square, group_targets
 from eyetrack_vr.quality.measures import Measures, mean_over_targets, measure
 from eyetrack_vr.quality.tracks import COMBINED, Track, camera_rate_hz
 
@@ -18,11 +18,11 @@ class Validation(NamedTuple):
 
 
 def validation_targets(
-    references: Sequence[Reference], profile_aspect: float, known_aspect: Optional[float] = None
+    references: Sequence[Reference], profile_aspect: Optional[float], known_aspect: Optional[float] = None
 ) -> List[Target]:
-    """With Unity's division undone: by the ratio that is known, else by the layout, else as in the calibration."""
+    """Undoes Unity's division: by the stated ratio, by circles, as in the calibration, or so as to make a square."""
     targets = group_targets(references)
-    aspect = known_aspect or aspect_from_circles(targets) or profile_aspect
+    aspect = known_aspect or aspect_from_circles(targets) or profile_aspect or aspect_if_square(targets) or 1.0
     return [target.with_aspect(aspect) for target in targets]
 
 

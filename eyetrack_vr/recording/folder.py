@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.files import read_json
 from eyetrack_vr.optics.camera import EYE_NAMES
-from eyetrack_vr.protocol.gaze_datums import NO_WORLD_CAMERA, Projection, pinhole
 from eyetrack_vr.protocol.recorded import Event, recorded_events
+from eyetrack_vr.protocol.world_camera import NO_WORLD_CAMERA, Projection, world_projection
 from eyetrack_vr.recording.pldata import read_intrinsics, read_messages, read_timestamps_s
 from eyetrack_vr.recording.video import VIDEO_SUFFIXES, timestamps_path
 
@@ -39,11 +39,11 @@ class RecordingFolder:
     def stated_focal_px(self, eye_id: int, size_px: tuple[int, int]) -> float | None:
         """None for dummies."""
         lens = _lens(read_intrinsics(self.folder / f"eye{eye_id}.intrinsics").get(str(size_px)))
-        return lens[1][0] if lens and lens[1][0] != DUMMY_FOCAL_PX else None
+        return lens.focal_px if lens and lens.focal_px != DUMMY_FOCAL_PX else None
 
     def world_projection(self) -> Projection:
         lenses = filter(None, map(_lens, read_intrinsics(self.folder / "world.intrinsics").values()))
-        return next((pinhole(*lens) for lens in lenses), NO_WORLD_CAMERA)
+        return next((world_projection(*lens) for lens in lenses), NO_WORLD_CAMERA)
 
     def world_timestamps_s(self, warn: Warn) -> Array:
         try:
@@ -109,12 +109,25 @@ def _why_not(folder: Path) -> str:
     return f"is not a Pupil recording: it has no eye0 or eye1 video{hint}"
 
 
-def _lens(fields: Any) -> tuple[list[float], list[float], list[float]] | None:
-    """Size, focal lengths and centre."""
+class _Lens(NamedTuple):
+    cam_type: str
+    camera_matrix: Array
+    dist_coefs: Array
+    size_px: list[float]
+
+    @property
+    def focal_px(self) -> float:
+        return float(self.camera_matrix[0, 0])
+
+
+def _lens(fields: Any) -> _Lens | None:
     try:
-        (focal_x, _, centre_x), (_, focal_y, centre_y), _ = fields["camera_matrix"]
-        width, height = fields["resolution"]
-        values = [float(value) for value in (width, height, focal_x, focal_y, centre_x, centre_y)]
+        matrix = np.array(fields["camera_matrix"], float).reshape(3, 3)
+        distortion, size_px = (
+            np.array(fields.get("dist_coefs", ()), float),
+            np.array(fields["resolution"], float).reshape(2),
+        )
     except (TypeError, KeyError, ValueError):
         return None
-    return (values[:2], values[2:4], values[4:]) if math.isfinite(sum(values)) and min(values[:4]) > 0 else None
+    usable = math.isfinite(matrix.sum() + distortion.sum()) and min(matrix[0, 0], matrix[1, 1], *size_px) > 0
+    return _Lens(str(fields.get("cam_type")), matrix, distortion, size_px.tolist()) if usable else None

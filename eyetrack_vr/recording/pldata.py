@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -56,7 +57,7 @@ def _setup(unpacker: Any, path: Path, offset: int, nested: bool = False) -> dict
     for _ in range(unpacker.read_map_header()):
         key = unpacker.unpack()
         if key == "pupil_list":
-            fields[key] = _items(path, offset + unpacker.tell())
+            fields[key] = _StoredList(path, offset + unpacker.tell())
             unpacker.skip()
         elif key == "calib_data" and not nested:
             fields[key] = _setup(unpacker, path, offset, nested=True)
@@ -65,12 +66,17 @@ def _setup(unpacker: Any, path: Path, offset: int, nested: bool = False) -> dict
     return fields
 
 
-def _items(path: Path, offset: int) -> Iterator[Any]:
-    with path.open("rb") as file:
-        file.seek(offset)
-        unpacker = _unpacker(file)
-        for _ in range(unpacker.read_array_header()):
-            yield unpacker.unpack()
+@dataclass(frozen=True)
+class _StoredList:
+    path: Path
+    offset: int
+
+    def __iter__(self) -> Iterator[Any]:
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            unpacker = _unpacker(file)
+            for _ in range(unpacker.read_array_header()):
+                yield unpacker.unpack()
 
 
 def read_timestamps_s(path: Path) -> Array:

@@ -6,17 +6,27 @@ from eyetrack_vr.quality.tracks import COMBINED
 
 
 def methods_paragraph(summary: dict[str, Any]) -> str:
-    cameras, calibration = summary["cameras"], summary["calibrations"][-1]
+    cameras, calibrations = summary["cameras"], summary["calibrations"]
     width_px, height_px = next(iter(cameras.values()))["size_px"]
     eyes = "Both eyes were" if len(cameras) == 2 else f"The {next(iter(cameras))} eye was"
     sentences = [
         f"{eyes} {'simulated' if summary['simulated'] else 'filmed'} at {width_px} × {height_px} pixels"
         + (f" and {summary['rate_hz']:.0f} Hz." if summary["rate_hz"] else "."),
-        f"Gaze was computed with eyetrack_vr {summary['eyetrack_vr_version']} (weights {summary['model_sha256'][:8]}),"
-        " which finds the pupil and the corneal reflections with a UNet and fits a 3D model of the eye to them.",
-        f"The {'last ' * (len(summary['calibrations']) > 1)}calibration used {calibration['targets']} targets, and its"
-        f" leave-one-target-out error was {calibration['leave_one_out_error_deg']:.2f}°.",
-        "Gaze was not filtered. Samples with a confidence under 0.6 counted as lost; no other sample was excluded.",
+        f"The frames were tracked with eyetrack_vr {summary['eyetrack_vr_version']}"
+        f" (weights {summary['model_sha256'][:8]}), which finds the pupil and the corneal reflections with a UNet"
+        " and fits a 3D model of the eye to them.",
+    ]
+    if not calibrations:
+        return " ".join([*sentences, "There was no calibration, so pupil sizes are those of a typical eye."])
+    last = calibrations[-1]
+    used = last["targets"] if last["targets_used"] == last["targets"] else "{targets_used} of {targets}".format(**last)
+    if last["method"] != "corneal":
+        sentences.append(f"Gaze came from the pupils alone, by the {last['method']} method of Elmadjian et al. (2018).")
+    sentences += [
+        f"The {'last ' * (len(calibrations) > 1)}calibration used {used} targets, and its"
+        f" leave-one-target-out error was {last['leave_one_out_error_deg']:.2f}°.",
+        "Gaze direction was not filtered. Samples with a confidence under 0.6 counted as lost;"
+        " no other sample was excluded.",
     ]
     for number, run in enumerate(summary["validations"], 1):
         overall = run["overall"][COMBINED]

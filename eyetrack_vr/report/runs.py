@@ -10,18 +10,16 @@ import numpy as np
 from eyetrack_vr.arrays import Array, degrees_between
 from eyetrack_vr.calibration.targets import Target, group_targets
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.gaze.binocular import GazeMapper
+from eyetrack_vr.pipeline.refit import check_clock, run_span_s
+from eyetrack_vr.pipeline.scoring import run_targets
 from eyetrack_vr.processing.findings import Findings
 from eyetrack_vr.processing.gaze_summary import GazeSummary
-from eyetrack_vr.processing.refit import run_span_s
-from eyetrack_vr.processing.spool import in_time_order
 from eyetrack_vr.quality.measures import mean_over_targets
 from eyetrack_vr.quality.tracks import COMBINED, Track
 from eyetrack_vr.quality.validation import (
     Validation,
     measures_to_dict,
     validate,
-    validation_targets,
     validation_to_dict,
 )
 
@@ -43,13 +41,16 @@ def scored_validations(findings: Findings) -> list[ScoredRun]:
     scored = []
     for window, run in enumerate(findings.validations):
         stage_index = findings.stage_index(sum(run_span_s(run)) / 2)
-        profile, aspect = findings.stages[stage_index].profile, findings.options.aspect or run.aspect
         try:
-            targets = validation_targets(run.references, profile.report.aspect, aspect)
+            check_clock(run, findings.frames.clock)
+            if stage_index is None:
+                raise InputError("no calibration applies at its time.")
+            stated = run._replace(aspect=findings.options.aspect or run.aspect)
+            targets = run_targets(stated, findings.stages[stage_index].calibration)
         except InputError as error:
             findings.warnings.append(f"A validation cannot be scored: {error}")
             continue
-        tracks = findings.ours.tracks(window, profile)
+        tracks = findings.ours.tracks(window)
         stock = findings.stock.tracks(window)[COMBINED]
         if len(stock.during(targets[0].start_s, targets[-1].end_s).timestamps_s):
             tracks[STOCK] = stock
@@ -64,13 +65,14 @@ def scored_calibrations(findings: Findings) -> list[ScoredRun]:
     for stage_index, stage in enumerate(findings.stages):
         if stage.run:
             span_s = run_span_s(stage.run)
-            mapper, digest = GazeMapper(stage.profile, stage.eye_ids), GazeSummary(span_s, [span_s])
-            for features in in_time_order([eye.spool for eye in findings.eyes], *span_s):
-                for gaze in mapper.update(features):
-                    digest.add(gaze, stage.profile)
-            digest.flush()
-            targets = [one.with_aspect(stage.profile.report.aspect) for one in group_targets(stage.run.references)]
-            tracks, shifts_mm = digest.tracks(0, stage.profile), [digest.shifts_mm(0, *one[:2]) for one in targets]
+            mapper = stage.calibration.mapper(stage.eye_ids, check_wearer=False)
+            summary = GazeSummary(span_s, [span_s], findings.frames.clock)
+            for datum in findings.frames.datums(*span_s, stage.calibration.profile):
+                for gaze in mapper.map(datum):
+                    summary.add(gaze)
+            summary.flush()
+            targets = [one.with_aspect(stage.calibration.report.aspect) for one in group_targets(stage.run.references)]
+            tracks, shifts_mm = summary.tracks(0), [summary.shifts_mm(0, *one[:2]) for one in targets]
             scored.append(ScoredRun(stage_index, tracks, validate(tracks, targets, findings.rate_hz), shifts_mm))
     return scored
 

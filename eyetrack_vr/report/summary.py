@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from eyetrack_vr import __version__
+from eyetrack_vr.calibration.profile import Profile
+from eyetrack_vr.calibration.verdict import targets_used
+from eyetrack_vr.gaze.recentre import shifts_of
 from eyetrack_vr.gaze.types import Status
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing.destination import file_digest
@@ -68,14 +69,15 @@ def _cameras(findings: Findings) -> dict[str, Any]:
 
 def _whole(findings: Findings, duration_s: float) -> dict[str, Any]:
     """Blinks and gaps count as loss. The stock gazer cannot map what came before its calibration, so that does not."""
-    usable = findings.ours.usable.tolist()
-    whole = {COMBINED: _rates(usable[0], duration_s, findings.rate_hz)}
+    usable = findings.ours.usable
+    whole = {COMBINED: _rates(usable[COMBINED], duration_s, findings.rate_hz)}
     for eye in findings.eyes:
-        if any(eye.spool.eye_id in set(stage.eye_ids) & set(stage.profile.eyes) for stage in findings.stages):
-            whole[EYE_NAMES[eye.spool.eye_id]] = _rates(usable[1 + eye.spool.eye_id], duration_s, eye.rate_hz)
-    if findings.stock.usable[0]:
+        if any(eye.spool.eye_id in stage.eye_ids for stage in findings.stages):
+            name = EYE_NAMES[eye.spool.eye_id]
+            whole[name] = _rates(usable[name], duration_s, eye.rate_hz)
+    if findings.stock.usable[COMBINED]:
         active_s = findings.stock.last_s - findings.stock.first_s + 1 / findings.rate_hz
-        whole[STOCK] = _rates(int(findings.stock.usable[0]), active_s, findings.rate_hz)
+        whole[STOCK] = _rates(findings.stock.usable[COMBINED], active_s, findings.rate_hz)
     return whole
 
 
@@ -91,30 +93,34 @@ def _calibrations(findings: Findings, scored: Sequence[ScoredRun]) -> list[dict[
     fitted = {run.stage_index: run_to_dict(run) for run in scored}
     return [
         {
-            "applies_from_s": stage.start_s if index else findings.ours.span_s[0],
+            "applies_from_s": max(stage.start_s, findings.ours.span_s[0]),
+            "applies_until_s": min(stage.end_s, findings.ours.span_s[1]),
+            "method": stage.calibration.method.word,
             "origin": stage.origin,
-            "profile": stage.profile.name,
+            "profile": stage.calibration.name,
             "file": file,
-            "eyes": [EYE_NAMES[eye_id] for eye_id in stage.eye_ids if eye_id in stage.profile.eyes],
-            "targets": len(stage.profile.report.targets),
-            "leave_one_out_error_deg": stage.profile.report.error_deg,
-            "poor": stage.profile.report.poor,
-            "aspect": stage.profile.report.aspect,
-            "recentre_deg": {
-                EYE_NAMES[one]: float(np.hypot(*eye.recentre_deg)) for one, eye in stage.profile.eyes.items()
-            },
+            "eyes": [EYE_NAMES[eye_id] for eye_id in stage.eye_ids],
+            "targets": len(stage.calibration.report.targets),
+            "targets_used": targets_used(stage.calibration.report),
+            "leave_one_out_error_deg": stage.calibration.report.error_deg,
+            "poor": stage.calibration.report.poor,
+            "aspect": stage.calibration.report.aspect,
+            "recentre_deg": _shifts_deg(stage.calibration.profile),
             "on_fitted_targets": fitted.get(index),
         }
         for index, (stage, file) in enumerate(zip(findings.stages, profile_file_names(findings.stages)))
     ]
 
 
+def _shifts_deg(profile: Profile | None) -> dict[str, float]:
+    return {EYE_NAMES[one]: math.hypot(*shift) for one, shift in shifts_of(profile).items()} if profile else {}
+
+
 def _validations(findings: Findings, scored: Sequence[ScoredRun]) -> list[dict[str, Any]]:
     """Slip is the change from the baseline: the first validation of the same fit (Niehorster et al. 2020)."""
-    runs, baselines = [run_to_dict(run) for run in scored], dict[str, int]()
+    runs, baselines = [run_to_dict(run) for run in scored], dict[object, int]()
     for index, (run, fields) in enumerate(zip(scored, runs)):
-        eyes = findings.stages[run.stage_index].profile.eyes
-        baseline = baselines.setdefault(repr([eye.anatomy for eye in eyes.values()]), index)
+        baseline = baselines.setdefault(findings.stages[run.stage_index].calibration.identity, index)
         before = scored[baseline].scores.overall
         fields["baseline"] = baseline + 1
         fields["accuracy_change_deg"] = {
@@ -125,8 +131,12 @@ def _validations(findings: Findings, scored: Sequence[ScoredRun]) -> list[dict[s
 
 
 def _warnings(findings: Findings, cameras: dict[str, Any]) -> list[str]:
-    lines = [line for stage in findings.stages for line in stage.profile.report.warnings if stage.run or "poor" in line]
+    lines = [
+        line for stage in findings.stages for line in stage.calibration.report.warnings if stage.run or "poor" in line
+    ]
     for name, camera in cameras.items():
+        if withheld := camera["frames_by_status"][Status.OTHER_WEARER.name.lower()]:
+            lines.append(f"Gaze is withheld for {withheld} frames of the {name} eye: {Status.OTHER_WEARER.value}.")
         for status in TROUBLES:
             share = camera["frames_by_status"][status.name.lower()] / camera["frames"]
             if share > WORTH_A_WARNING_SHARE:

@@ -12,6 +12,11 @@ from eyetrack_vr.arrays import degrees_between
 from eyetrack_vr.capture.detection import Detection
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.pipeline import eye_pipeline
+from eyetrack_vr.pipeline.clock import RecordingClock
+from eyetrack_vr.pipeline.plan import Choices, plan_timeline
+from eyetrack_vr.pipeline.pupil_data import DetectedDatums
+from eyetrack_vr.pipeline.timeline import Timeline
+from eyetrack_vr.protocol.recorded import recorded_events
 from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
 from eyetrack_vr.simulation.unity_messages import UnitySettings, reference_message, start_messages, stop_message
 from eyetrack_vr.simulation.unity_parser import parse_gaze
@@ -25,7 +30,9 @@ UNITY = UnitySettings(seconds_per_target=0.5, ignore_initial_s=0.1, samples_per_
 
 @lru_cache(maxsize=None)
 def _truth(seed, target_mm, slip_mm):
-    return [eye.true_features(Moment(np.array(target_mm), slip_mm=slip_mm), 0.0) for eye in _wearer(seed)]
+    """Everybody wears the headset of wearer 0."""
+    eyes = [eye._replace(rig=first.rig) for eye, first in zip(_wearer(seed), _wearer(0))]
+    return [eye.true_features(Moment(np.array(target_mm), slip_mm=slip_mm), 0.0) for eye in eyes]
 
 
 @lru_cache(maxsize=None)
@@ -125,6 +132,21 @@ class Bench:
         """None if there is no gaze."""
         points_mm = [parse_gaze(gaze["topic"], gaze).point_headset_mm for gaze in on(self.wear(0.5, target_mm), "gaze")]
         return float(np.median(degrees_between(np.array(points_mm), target_mm))) if points_mm else None
+
+    def crash(self):
+        """Nothing is cleaned up, and Pupil saves none of its own settings."""
+        self.control.session.tasks.stop()
+        self.pupil = None
+
+    def replay(self, choices=None):
+        """The plan and the gaze of a recording of all that was published."""
+        datums = [datum for datum in on(self.published, "pupil") if datum["topic"].endswith("3d")]
+        times_s = [datum["timestamp"] for datum in datums]
+        events = recorded_events(note for note in on(self.published, "notify") if note.get("record"))
+        data = DetectedDatums(datums, times_s, RecordingClock(np.array(times_s)))
+        plan = plan_timeline(events, data, choices or Choices())
+        timeline = Timeline(plan.stages)
+        return plan, [gaze for one in datums for gaze in timeline.advance(one["timestamp"]) + timeline.map(one)]
 
     def _hear(self, topic, packed):
         self.published.append(msgpack.unpackb(packed))

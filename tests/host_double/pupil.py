@@ -57,10 +57,10 @@ class Process:
 
 
 class Eye(Process):
-    def __init__(self, eye_id, *process):
-        super().__init__(*process)
+    def __init__(self, eye_id, app, user_dir, send, clock, rec_dir=""):
+        super().__init__(app, user_dir, send, clock)
         self.eye_id, self.flip = eye_id, eye_id == 0
-        self.capture = SimpleNamespace(intrinsics=intrinsics((192, 192)), source_path="")
+        self.capture = SimpleNamespace(intrinsics=intrinsics((192, 192)), source_path=str(Path(rec_dir, "eye.mp4")))
         for kind in (Detector2DPlugin, Pye3DPlugin, eyetrack_vr_plugins.CornealDetector):
             self.add(kind)
 

@@ -9,7 +9,7 @@ from eyetrack_vr.errors import InputError
 from eyetrack_vr.gaze.binocular import GazeMapper
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
 from eyetrack_vr.gaze.pairing import Pairing
-from eyetrack_vr.gaze.recentre import WRONG_PERSON, recentre, undo_recentring
+from eyetrack_vr.gaze.recentre import WRONG_PERSON, measure_look, recentre, undo_recentring
 from eyetrack_vr.gaze.surrogate import GAZE_ANGLES, Surrogate
 from eyetrack_vr.gaze.types import Status
 from eyetrack_vr.optics.camera import Camera
@@ -173,7 +173,7 @@ def test_recentring_removes_a_bias_and_can_be_undone(wearer):
 def test_one_point_warns_of_another_person_on_the_same_headset(wearer, seed):
     other = FeatureWearer(seed)
     other.eyes = [eye._replace(rig=worn.rig) for eye, worn in zip(other.eyes, wearer.eyes)]
-    assert recentre(usual_profile(), other.hold(AHEAD, frames=20)).warnings == [WRONG_PERSON]
+    assert measure_look(usual_profile(), other.hold(AHEAD, frames=20)).warnings == [WRONG_PERSON]
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

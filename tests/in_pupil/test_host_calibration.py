@@ -8,11 +8,16 @@ import numpy as np
 import pytest
 from host_double.bench import ASIDE_MM, last, on, shut
 
-from eyetrack_vr.capture import collection, procedures
-from eyetrack_vr.pipeline.mappers import CornealMapper
-from eyetrack_vr.pipeline.posthoc import fit_each, map_stages
-from eyetrack_vr.protocol.params import read_params, write_params
-from eyetrack_vr.protocol.recorded import Activation, Calibration, RecordedValidation, recorded_events
+from eyetrack_vr.capture import collection
+from eyetrack_vr.pipeline.methods import CORNEAL
+from eyetrack_vr.pipeline.plan import Choices
+from eyetrack_vr.protocol.recorded import (
+    Activation,
+    Deactivation,
+    RecordedCalibration,
+    RecordedValidation,
+    recorded_events,
+)
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm
 
 TARGETS_MM = hmd_eyes_targets_mm()
@@ -44,7 +49,7 @@ def test_an_aborted_run_leaves_the_profile_active_and_unchanged(calibrated, show
     assert answer["subject"] == "calibration.failed"
     assert (f"after {shown} of 18" if shown else "No targets") in answer["reason"]
     assert calibrated.error_deg() < 0.3 and files(calibrated) == before
-    assert not [event for event in recorded(calibrated) if isinstance(event, Calibration)]
+    assert not [event for event in recorded(calibrated) if isinstance(event, RecordedCalibration)]
 
 
 def test_a_whole_run_of_fewer_targets_replaces_the_profile_and_keeps_the_old_one(calibrated):
@@ -79,8 +84,8 @@ def test_a_new_start_drops_the_run_that_was_left(chosen):
 
 
 def test_gaze_goes_on_while_the_fit_runs(calibrated, monkeypatch):
-    fit, release = procedures.fit_profile, threading.Event()
-    monkeypatch.setattr(procedures, "fit_profile", lambda *given: release.wait(30) and fit(*given))
+    fit, release = CORNEAL.fit, threading.Event()
+    monkeypatch.setattr(CORNEAL, "fit", lambda *given: release.wait(30) and fit(*given))
     calibrated.begin_run()
     calibrated.show(TARGETS_MM)
     with monkeypatch.context() as patch:
@@ -149,17 +154,9 @@ def test_three_calibrations_are_all_recorded_and_each_applies_from_its_own_time(
         chosen.calibrate(grid_targets_mm(12))
         looks.append(on(chosen.wear(0.5, ASIDE_MM), "gaze"))
     events = recorded(chosen)
-    assert [type(event) for event in events] == [Calibration, Activation] * 3
-    datums = [datum for datum in on(chosen.published, "pupil") if datum["topic"].endswith("3d")]
-
-    def fit(run):
-        return write_params(procedures.fit_profile(run, None, "again"))
-
-    refitted, reasons = fit_each(events, datums, [datum["timestamp"] for datum in datums], fit)
-    assert not reasons
-    for timeline, tolerance_mm in ([(event.time_s, event.params) for event in events[1::2]], 1e-9), (refitted, 3.0):
-        stages = [(time_s, lambda params=params: CornealMapper(*read_params(params))) for time_s, params in timeline]
-        again = {gaze["timestamp"]: gaze["gaze_point_3d"] for gaze in map_stages(stages, datums)}
+    assert [type(event) for event in events] == ([Deactivation, RecordedCalibration, Activation] * 3)[1:]
+    for choices, tolerance_mm in (Choices(), 1e-9), (Choices(refit=True), 3.0):
+        again = {gaze["timestamp"]: gaze["gaze_point_3d"] for gaze in chosen.replay(choices)[1]}
         for gaze in (gaze for look in looks for gaze in look):
             live_mm, again_mm = np.array(gaze["gaze_point_3d"]), np.array(again[gaze["timestamp"]])
             assert np.abs(live_mm / live_mm[2] - again_mm / again_mm[2]).max() * 1000 <= tolerance_mm

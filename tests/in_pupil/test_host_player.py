@@ -10,7 +10,7 @@ from host_double.bench import ASIDE_MM, Bench, on
 from host_double.pupil import intrinsics
 
 from eyetrack_vr.arrays import degrees_between
-from eyetrack_vr.protocol.recorded import Activation, Calibration, recorded_events
+from eyetrack_vr.protocol.recorded import Activation, RecordedCalibration, recorded_events
 from eyetrack_vr.simulation.target_sets import grid_targets_mm
 from eyetrack_vr.simulation.unity_messages import UnitySettings, calibration_script
 
@@ -64,6 +64,16 @@ def test_the_recorded_calibration_gives_the_live_gaze(live, tmp_path):
     assert [gaze["gaze_point_3d"] for gaze in gazes[-10:]] == [
         g["gaze_point_3d"] for g in on(live.published, "gaze")[-10:]
     ]
+
+
+def test_pupils_from_before_the_calibration_get_the_size_that_they_have_after_it(live, tmp_path):
+    steps = map_recording(
+        Job(), record(tmp_path, live.notes), live.datums, [d["timestamp"] for d in live.datums], WORLD
+    )
+    again = {(datum["id"], time_s): datum for step in steps for time_s, datum in step.pupils}
+    recorded_mm = np.array([datum["diameter_3d"] for datum in live.datums if datum["id"] == 0])
+    shown_mm = [again.get((0, d["timestamp"]), d)["diameter_3d"] for d in live.datums if d["id"] == 0]
+    assert np.ptp(shown_mm) < 0.06 < np.ptp(recorded_mm)
 
 
 def test_a_new_fit_needs_only_unitys_messages_and_uses_its_eye_positions(live, tmp_path):
@@ -134,6 +144,6 @@ def test_the_recorders_leading_calibration_counts_as_before_whatever_its_clock_s
     result = {"subject": "calibration.result.v2", "timestamp": 9e6, "gazer_class_name": "A", "params": {}}
     script = [note for _, note in calibration_script(grid_targets_mm(10), 50.0, UnitySettings())]
     events = recorded_events([setup, result, {**result, "timestamp": 20.0}, *script])
-    assert [type(event) for event in events] == [Calibration, Activation, Activation, Calibration]
+    assert [type(event) for event in events] == [RecordedCalibration, Activation, Activation, RecordedCalibration]
     assert [event.time_s for event in events] == pytest.approx([-np.inf, -np.inf, 20.0, 63.5], abs=0.5)
     assert events[0].run.references[0].position_headset_mm == (0.0, -100.0, 1000.0)

@@ -19,7 +19,7 @@ from eyetrack_vr.gaze.volume.params import from_params, to_params
 from eyetrack_vr.gaze.volume.tracker import VolumeTracker
 from eyetrack_vr.gaze.volume.types import EyeSample
 from eyetrack_vr.optics.forward import image_eye
-from eyetrack_vr.pipeline.volume_mapper import VolumeMapper
+from eyetrack_vr.pipeline.volume import VolumeMapper
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm, volume_training_targets_mm
 from eyetrack_vr.simulation.unity_parser import parse_gaze
 from eyetrack_vr.simulation.wearer import Moment, random_wearer
@@ -78,7 +78,7 @@ def errors(calibration, targets_mm, **options):
 @both_methods
 @pytest.mark.parametrize("depth_mm", [400, 800, 1400, 4000])
 def test_gaze_is_right_between_and_beyond_the_depths_of_hmd_eyes(method, depth_mm):
-    assert default_fit(method).aspect == pytest.approx(0.9, abs=1e-4)
+    assert default_fit(method).report.aspect == pytest.approx(0.9, abs=1e-4)
     angle_deg, dioptres = errors(default_fit(method), grid_targets_mm(10, depth_mm))
     assert angle_deg < 0.3
     assert dioptres < 0.12
@@ -91,18 +91,18 @@ def test_the_eyes_are_found_behind_a_camera_of_unknown_place(method):
     found = fit(method, targets_mm - camera_mm, looking(targets_mm), 1.0, unity_eyes_headset_mm=None)
     expected_mm = np.array(list(UNITY_EYES_MM.values())) - camera_mm
     assert found.model.origins_mm[:, :2] == pytest.approx(expected_mm[:, :2], abs=4)
-    assert (found.aspect, found.warnings) == (1.0, [])
+    assert (found.report.aspect, found.report.warnings) == (1.0, [])
 
 
 @both_methods
 def test_one_plane_still_gives_depth_and_a_square_grid_gives_the_aspect(method):
     found = fit(method, grid_targets_mm(15))
-    assert found.aspect == pytest.approx(0.9, abs=1e-4)
+    assert found.report.aspect == pytest.approx(0.9, abs=1e-4)
     assert errors(found, grid_targets_mm(8, 500))[1] < 0.15
 
 
 def test_an_aspect_that_the_layout_hides_is_reported():
-    (warning,) = fit(Method.GEOMETRIC, volume_training_targets_mm()).warnings
+    (warning,) = fit(Method.GEOMETRIC, volume_training_targets_mm()).report.warnings
     assert "divided y by 0.9" in warning
 
 
@@ -111,7 +111,7 @@ def test_three_stray_targets_are_dropped_and_named(method):
     looked_mm = hmd_eyes_targets_mm()
     looked_mm[[3, 7, 14]] = [-150, 0, 1000]
     found = fit(method, samples=looking(looked_mm))
-    assert [warning.split(": ")[1] for warning in found.warnings] == ["4, 8, 15."] * 2
+    assert [warning.split(": ")[1] for warning in found.report.warnings] == ["4, 8, 15."] * 2
     assert errors(found, grid_targets_mm(10))[0] < 0.4
 
 
@@ -122,6 +122,23 @@ def test_fifteen_stray_targets_fail(method, stare):
     looked_mm[3:] = looked_mm[0] if stare else np.random.default_rng(1).permutation(looked_mm[3:])
     with pytest.raises(InputError, match="did not follow"):
         fit(method, samples=looking(looked_mm))
+
+
+@both_methods
+def test_the_reported_error_is_that_on_new_targets_and_many_misses_are_poor(method):
+    looked_mm = hmd_eyes_targets_mm()
+    assert default_fit(method).report.error_deg < 0.5 and not default_fit(method).report.poor
+    strays_rad = np.radians(np.random.default_rng(0).normal(0, 1.6, (18, 2)))
+    looked_mm[:, :2] += strays_rad * looked_mm[:, 2:]
+    report, stray_deg = fit(method, samples=looking(looked_mm)).report, np.degrees(np.hypot(*strays_rad.T)).mean()
+    assert report.poor and stray_deg * 0.9 < report.error_deg < stray_deg * 1.6
+
+
+@both_methods
+def test_params_of_version_1_open_and_gain_a_report(method):
+    params = {**to_params(default_fit(method)), "version": 1, "aspect": 0.9, "warnings": []}
+    del params["report"]
+    assert from_params(params).report.error_deg == pytest.approx(default_fit(method).report.error_deg)
 
 
 def test_each_lack_of_data_has_its_own_reason():
@@ -140,7 +157,7 @@ def test_each_lack_of_data_has_its_own_reason():
 @both_methods
 def test_one_eye_calibrates_alone(method):
     found = fit(method, samples=looking(hmd_eyes_targets_mm(), eye_ids=[1]))
-    assert "right eye is not calibrated" in found.warnings[0]
+    assert "right eye is not calibrated" in found.report.warnings[0]
     assert errors(found, grid_targets_mm(10))[0] < 0.4
 
 
@@ -200,7 +217,7 @@ def test_stored_params_give_the_same_gaze(method):
     "right_confidence, chosen, eye_ids", [(1.0, [0, 1], [0, 1]), (0.1, [0, 1], [1]), (1.0, [0], [0])]
 )
 def test_unity_reads_the_gaze_and_base_data_names_the_eyes_used(method, right_confidence, chosen, eye_ids):
-    mapper = VolumeMapper({**to_params(default_fit(method)), "eye_ids": chosen})
+    mapper = VolumeMapper(default_fit(method).model, chosen)
     target_mm, gazes = np.array([90.0, -60.0, 1000.0]), []
     for eye_id, time_s, _, values in looking([target_mm], frames=1):
         flat = {"id": eye_id, "timestamp": time_s, "confidence": [right_confidence, 1.0][eye_id]}
@@ -211,7 +228,7 @@ def test_unity_reads_the_gaze_and_base_data_names_the_eyes_used(method, right_co
     assert [datum["id"] for datum in gaze["base_data"]] == eye_ids
 
 
-@pytest.mark.parametrize("change, word", [({"version": 2}, "version 2"), ({"readings": [1.0]}, "damaged")])
+@pytest.mark.parametrize("change, word", [({"version": 99}, "version 99"), ({"readings": [1.0]}, "damaged")])
 def test_foreign_params_are_refused(change, word):
     with pytest.raises(InputError, match=word):
         from_params({**to_params(default_fit(Method.GEOMETRIC)), **change})

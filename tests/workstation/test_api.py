@@ -23,9 +23,14 @@ def test_the_examples_of_the_docs_run_and_agree(recorded, processed, tmp_path, m
     assert sorted(path.name for path in tmp_path.iterdir()) == ["demo-output", "results"]
 
 
+def test_a_recording_without_a_calibration_gives_pupils_and_no_gaze(brief):
+    results = open_recording(brief).track()
+    assert results.gaze.empty and len(results.pupils) == 2 * len(results.features) > 0
+
+
 def test_bad_input_raises_with_the_cause(brief, tmp_path):
-    with pytest.raises(InputError, match="no calibration"):
-        open_recording(brief).track()
+    with pytest.raises(InputError, match="method must be"):
+        open_recording(brief).track(method="best")
     with pytest.raises(InputError, match="'right' and 'left'"):
         open_recording(brief).track(eye="middle")
     with pytest.raises(InputError, match="no finished results"):

@@ -169,7 +169,7 @@ def test_an_earlier_calibration_with_the_stock_detector_is_refused_with_the_reas
     setup = {"subject": SETUP, "topic": f"notify.{SETUP}", "timestamp": 5.0, "calib_data": calib_data}
     assert process(with_notifications(brief, tmp_path / "r", [setup]), "--out", tmp_path / "out") == 1
     assert "before the recording" in capsys.readouterr().err
-    assert not list((tmp_path / "out").iterdir())
+    assert not rows_of(tmp_path / "out/r/gaze_positions.csv") and rows_of(tmp_path / "out/r/pupil_positions.csv")
 
 
 def test_a_recorded_calibration_run_can_validate_a_saved_profile(recorded, processed, tmp_path):

@@ -168,6 +168,12 @@ def test_no_calibration_and_a_parent_folder_are_named(brief, tmp_path, capsys):
     assert process(brief, brief.parent, "--out", tmp_path) == 1
     lines = capsys.readouterr().err.splitlines()
     assert len(lines) == 2 and f"such as {brief}" in lines[0] and "no calibration" in lines[1]
+    assert [row["status"] for row in rows_of(tmp_path / "summary.csv") if row["recording"] == "brief"] == [
+        "pupils only"
+    ]
+    assert not rows_of(tmp_path / "brief/gaze_positions.csv")
+    solid = [row for row in rows_of(tmp_path / "brief/pupil_positions.csv") if row["diameter_3d"]]
+    assert np.median([float(row["diameter_3d"]) for row in solid]) == pytest.approx(4.0, abs=0.5)
 
 
 @pytest.mark.parametrize("inside", [".", "exports", ".."])

@@ -7,11 +7,13 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.calibrate import check_spread, unity_eye_mm
 from eyetrack_vr.calibration.failure import CalibrationError, Failure
+from eyetrack_vr.calibration.profile import Report
 from eyetrack_vr.calibration.targets import Reference, Target, aspect_from_circles, aspect_if_square, group_targets
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
 from eyetrack_vr.gaze.volume.eyeball import fit_centre_sight, fit_normal_sight
 from eyetrack_vr.gaze.volume.model import Method, VolumeModel
+from eyetrack_vr.gaze.volume.report import volume_report
 from eyetrack_vr.gaze.volume.types import (
     BESIDE_THE_CAMERA,
     MIN_TARGETS,
@@ -30,10 +32,9 @@ _FAILED_DEG, _FAILED_SHARE_OF_SPREAD = 6.0, 0.4
 _DOUBTFUL_LOG_ASPECT = 0.06
 
 
-class VolumeCalibration(NamedTuple):
+class VolumeFit(NamedTuple):
     model: VolumeModel
-    aspect: float
-    warnings: List[str]
+    report: Report
 
 
 def _median_readings(targets: Sequence[Target], samples: Sequence[EyeSample]) -> Array:
@@ -102,17 +103,17 @@ def calibrate(
     *,
     unity_eyes_headset_mm: Optional[Mapping[int, Sequence[float]]] = None,
     aspect: Optional[float] = None,
-) -> VolumeCalibration:
+) -> VolumeFit:
     """Raises `InputError`. Pass `aspect` where the client's is known: 1 if it divides y by none."""
     targets = group_targets(references)
     check_spread(targets)
     eye_prior = BESIDE_THE_CAMERA
     if unity_eyes_headset_mm:
         eye_prior = EyePrior(np.array([unity_eye_mm(i, unity_eyes_headset_mm) for i in EYE_NAMES]), _UNITY_EYE_SD_MM)
-    sent = TargetFixations(
+    shown = TargetFixations(
         _median_readings(targets, samples), np.array([target.position_headset_mm for target in targets])
     )
-    sent, warnings = _drop_strays(sent, eye_prior)
+    sent, warnings = _drop_strays(shown, eye_prior)
     aspect = aspect or aspect_from_circles(targets)
     if not aspect:
         by_eyes = _log_aspect_by_eyes(sent, eye_prior)
@@ -122,5 +123,6 @@ def calibrate(
                 f"The eyes suggest that the client divided y by {np.exp(by_eyes):.2f}; {aspect:.2f} was undone. "
                 "From Unity, use targets on circles or on a square grid."
             )
-    fixations = sent._replace(targets_mm=sent.targets_mm * [1, aspect, 1])
-    return VolumeCalibration(VolumeModel(method, fixations, eye_prior), aspect, warnings)
+    targets_mm = sent.targets_mm * [1, aspect, 1]
+    model = VolumeModel(method, sent._replace(targets_mm=targets_mm), eye_prior)
+    return VolumeFit(model, volume_report(model, aspect, warnings, shown._replace(targets_mm=targets_mm)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.gaze.volume.eyeball import Sight, fit_centre_sight, fit_normal_sight
+from eyetrack_vr.gaze.volume.eyeball import CentreSight, Sight, fit_centre_sight, fit_normal_sight
 from eyetrack_vr.gaze.volume.regression import Regression
 from eyetrack_vr.gaze.volume.robust import RMS_PER_MEDIAN_LENGTH
 from eyetrack_vr.gaze.volume.types import (
@@ -65,6 +65,14 @@ class VolumeModel:
             eye_id: fit_normal_sight(readings[:, eye_id], targets_mm, positions_mm[eye_id], sd_mm, frozen=frozen)
             for eye_id, (readings, targets_mm) in self._own.items()
         }
+
+    def refit_sight(self, eye_id: int, fixations: TargetFixations) -> Sight:
+        """Fits one eye's kind of line of sight to other targets."""
+        sight, readings = self.sights[eye_id], fixations.readings[:, eye_id]
+        if isinstance(sight, CentreSight):
+            return fit_centre_sight(readings, fixations.targets_mm, sight.origin_mm)
+        expected_mm, frozen = self.eye_prior.positions_mm[eye_id], sight.frozen_eye is not None
+        return fit_normal_sight(readings, fixations.targets_mm, expected_mm, self.eye_prior.sd_mm, frozen=frozen)
 
     def _vergence(self, sights: Dict[int, Sight]) -> Vergence:
         return Vergence((sights[0], sights[1]), self._both, self.middle_mm)
