@@ -2,7 +2,7 @@
 
 import logging
 from functools import partial
-from typing import Any, Callable, Generator, List, Optional, Sequence
+from typing import Any, Callable, Generator, List, Optional, Sequence, cast
 
 from eyetrack_vr.capture.session import CaptureSession, reason_of
 from eyetrack_vr.capture.task_queue import Task
@@ -74,7 +74,6 @@ class Look:
 
     def _check(self) -> Generator[Callable[[], Any], Any, Recentring]:
         session, profile = self._session, _corneal(self._calibration).profile
-        found: Recentring
         found = yield partial(measure_look, profile, self._features(), self._target_headset_mm)
         calibration = self._in_use()
         if calibration and not found.warnings:
@@ -82,13 +81,12 @@ class Look:
             if calibration.wearer.in_doubt:
                 wearer = WearerState(False, widened(profile.baseline, found.baseline))
                 yield from session.adopt(CornealCalibration(calibration.profile, wearer), session.settings)
-        return found
+        return cast(Recentring, found)
 
     def _recentre(self) -> Generator[Callable[[], Any], Any, Recentring]:
         session, calibration = self._session, self._in_use() or _corneal(self._calibration)
         if calibration.wearer.in_doubt:
             raise InputError(IN_DOUBT)
-        found: Recentring
         found = yield partial(
             recentre, calibration.profile, self._features(), self._target_headset_mm, force=self._force
         )
@@ -98,7 +96,7 @@ class Look:
         elif session.settings.shares_calibration_with(self._settings):
             raise InputError("The profile was replaced during the look. Try again.")
         yield from session.save(shifted, self._settings)
-        return found
+        return cast(Recentring, found)
 
     def _features(self) -> List[Any]:
         return Run([], self._datums, {}).features()
