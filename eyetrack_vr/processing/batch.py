@@ -30,7 +30,7 @@ class JobOutcome:
     source: Path
     folder: Path
     result: Result
-    reason: str = ""
+    reason: str = ""  # of a failure; after a success, what else the user should know
 
 
 def process_all(
@@ -102,10 +102,10 @@ def _attempt(
     source: Path, folder: Path, options: Options, write: ResultWriter, cores: int, advance: Advance = abs
 ) -> JobOutcome:
     try:
-        process_recording(open_recording(source), folder, options, write, cores=cores, advance=advance)
+        kept = process_recording(open_recording(source), folder, options, write, cores=cores, advance=advance)
     except Exception as error:  # whatever one recording does, the others go on
         return _failure(source, folder, error)
-    return JobOutcome(source, folder, Result.DONE)
+    return JobOutcome(source, folder, Result.DONE, " ".join(f"Your edits are kept as {path}." for path in kept))
 
 
 def _failure(source: Path, folder: Path, error: BaseException) -> JobOutcome:

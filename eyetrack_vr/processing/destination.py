@@ -14,7 +14,7 @@ from typing import Any
 
 from eyetrack_vr import __version__
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.files import read_json, write_json
+from eyetrack_vr.files import read_json
 from eyetrack_vr.processing.options import Options
 from eyetrack_vr.recording.annotations import annotation_file
 from eyetrack_vr.recording.folder import INFO, RecordingFolder, read_info
@@ -95,26 +95,5 @@ def staging(folder: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def check_replaceable(folder: Path, names: Sequence[str]) -> None:
-    if not read_stamp(folder):
-        for path in (folder / name for name in names):
-            if path.exists():
-                raise InputError(f"{path} exists and is not a result of this command: choose another --out")
-
-
-def publish(scratch: Path, folder: Path, source: Path, made_with: str) -> None:
-    """Replaces our earlier files and leaves the user's own. The stamp comes last, and says that all is there."""
-    names = sorted(path.name for path in scratch.iterdir())
-    stamp = {"format": FORMAT, "version": VERSION, **_identity(source), "files": names, "fingerprint": made_with}
-    write_json(scratch / STAMP, stamp)
-    if not folder.exists():
-        scratch.rename(folder)
-        return
-    check_replaceable(folder, [*names, STAMP])
-    earlier = read_stamp(folder).get("files", [])
-    write_json(folder / STAMP, {**stamp, "files": earlier, "fingerprint": None})
-    for path in list(folder.iterdir()):
-        if path.name in earlier:
-            path.unlink()
-    for name in (*names, STAMP):
-        os.replace(scratch / name, folder / name)
+def new_stamp(source: Path, names: Sequence[str], made_with: str) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, **_identity(source), "files": list(names), "fingerprint": made_with}

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,11 +14,13 @@ from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
 from eyetrack_vr.files import replacing
 from eyetrack_vr.optics.camera import EYE_NAMES, LEFT_EYE
+from eyetrack_vr.processing.publishing import content_digest, edited_name
 from eyetrack_vr.processing.workers import single_threaded
 from eyetrack_vr.recording import overlay
-from eyetrack_vr.recording.stills import IMAGE_SUFFIXES, eye_id_from_name, read_gray
+from eyetrack_vr.recording.stills import IMAGE_SUFFIXES, eye_id_from_name, gray_pages
 from eyetrack_vr.recording.tables import csv_writer, feature_columns, feature_row
-from eyetrack_vr.recording.video import VIDEO_SUFFIXES, frame_rate_hz, gray_frames
+from eyetrack_vr.recording.typed_tables import find_header
+from eyetrack_vr.recording.video import VIDEO_SUFFIXES, frame_rate_hz, gray_frames, is_other_media
 
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
@@ -41,14 +43,20 @@ def detect_files(
     advance: Callable[[int], object],
 ) -> Detections:
     """Carries on past a file that cannot be read, and raises if none can."""
-    files = list(dict.fromkeys(file for path in paths for file in _files_in(path)))
+    found = Detections()
+    files = list(dict.fromkeys(file for path in paths for file in _files_in(path, found.failures)))
     if table.is_dir() or table.suffix.lower() in SUFFIXES:
         raise InputError(f"the table cannot be written to {table}: name a .csv file")
-    network, found = Network(model), Detections()
+    _check_ours(table)
+    network = Network(model)
     extractors = {one: Extractor(one, network) for one in EYE_NAMES}
     root = Path(os.path.commonpath([os.path.abspath(file.parent) for file in files])) if overlay_folder else Path()
     unnamed = swapped = 0
-    with single_threaded(), csv_writer(table, feature_columns(len(network.rig.leds_mm))) as writer:
+    with (
+        single_threaded(),
+        _keeping_earlier(table, found.warnings) as scratch,
+        csv_writer(scratch, feature_columns(len(network.rig.leds_mm))) as writer,
+    ):
         for file in files:
             camera = eye_id_from_name(file) if eye_id is None else eye_id
             frames = _features_of(file, camera, extractors)
@@ -73,16 +81,38 @@ def detect_files(
     return found
 
 
-def _files_in(path: Path) -> list[Path]:
+def _check_ours(table: Path) -> None:
+    if table.exists() and (table.stat().st_size or table.suffix.lower() != ".csv"):
+        try:
+            find_header(table, feature_columns(0))
+        except InputError:
+            raise InputError(f"{table} exists and is not a table from this command: choose another --out") from None
+
+
+@contextmanager
+def _keeping_earlier(table: Path, warnings: list[str]) -> Iterator[Path]:
+    """Users correct these tables to make labels, and nothing tells a corrected one from another run's."""
+    with replacing(table) as scratch:
+        yield scratch
+        if table.exists() and table.stat().st_size and content_digest(table) != content_digest(scratch):
+            warnings.append(
+                f"The earlier table may have been edited, and is kept as {table.rename(edited_name(table))}."
+            )
+
+
+def _files_in(path: Path, failures: list[str]) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
         raise InputError(f"{path} does not exist")
-    files = [
-        file
-        for file in sorted(path.iterdir())
-        if file.suffix.lower() in SUFFIXES and not file.name.startswith(".") and file.stem != "world" and file.is_file()
+    files = [file for file in sorted(path.iterdir()) if not file.name.startswith(".") and file.stem != "world"]
+    others = [
+        f"{file} is in a format that is not read: convert it to PNG or MP4" for file in files if is_other_media(file)
     ]
+    files = [file for file in files if file.suffix.lower() in SUFFIXES and file.is_file()]
+    if others and not files:
+        raise InputError(others[0])
+    failures += others
     if not files:
         raise InputError(f"{path} holds no images or eye videos; its subfolders are not searched")
     return files
@@ -98,7 +128,7 @@ def _features_of(file: Path, eye_id: int | None, extractors: dict[int, Extractor
         extractor = Extractor(extractor.eye_id, extractor.network)
         frames = ((index, gray, extractor.extract(gray)) for index, gray in gray_frames(file))
     else:
-        frames = ((0, gray, extractor.extract_still(gray)) for gray in [read_gray(file)])
+        frames = ((page, gray, extractor.extract_still(gray)) for page, gray in enumerate(gray_pages(file)))
     for index, gray, features in frames:
         glints_px = features.glints_px * math.nan if eye_id is None else features.glints_px
         yield index, gray, features._replace(timestamp_s=math.nan, glints_px=glints_px)
@@ -106,15 +136,13 @@ def _features_of(file: Path, eye_id: int | None, extractors: dict[int, Extractor
 
 def _drawn(frames: Iterator[Found], source: Path, path: Path) -> Iterator[Found]:
     """The source's whole name is kept and added to, so that no overlay can replace a source or another overlay."""
-    with ExitStack() as stack:
-        if source.suffix.lower() in VIDEO_SUFFIXES:
-            write = stack.enter_context(overlay.video_writer(Path(f"{path}.overlay.mp4"), frame_rate_hz(source)))
-        else:
-            scratch = stack.enter_context(replacing(Path(f"{path}.overlay.png")))
-
-            def write(picture: Array, /) -> None:
-                scratch.write_bytes(overlay.encode(picture, ".png"))
-
-        for index, gray, features in frames:
-            write(overlay.draw(gray, features))
-            yield index, gray, features
+    if source.suffix.lower() in VIDEO_SUFFIXES:
+        with overlay.video_writer(Path(f"{path}.overlay.mp4"), frame_rate_hz(source)) as write:
+            for index, gray, features in frames:
+                write(overlay.draw(gray, features))
+                yield index, gray, features
+        return
+    for page, gray, features in frames:
+        with replacing(Path(f"{path}{f'.{page}' if page else ''}.overlay.png")) as scratch:
+            scratch.write_bytes(overlay.encode(overlay.draw(gray, features), ".png"))
+        yield page, gray, features

@@ -10,7 +10,7 @@ from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.pipeline.plan import plan_timeline, with_validation_runs
 from eyetrack_vr.pipeline.recorded_gaze import read_recorded_gaze, with_deactivations
 from eyetrack_vr.pipeline.refit import run_span_s
-from eyetrack_vr.processing import destination
+from eyetrack_vr.processing import destination, publishing
 from eyetrack_vr.processing.extraction import Advance, EyeVideo, extract_eye, frames_due
 from eyetrack_vr.processing.findings import Findings, profile_file_names
 from eyetrack_vr.processing.frames import SpooledFrames
@@ -48,10 +48,11 @@ def process_recording(
     *,
     cores: int = 1,
     advance: Advance = abs,
-) -> None:
-    """Either `folder` gets all of its files, or it stays as it was."""
+) -> list[Path]:
+    """Either `folder` gets all of its files, or it stays as it was. Returns where edited earlier files were kept."""
     destination.check_outside(folder, [recording.folder.resolve()])
-    destination.check_replaceable(folder, [GAZE_CSV, PUPIL_CSV, FEATURES_CSV, "profile.json"])
+    publishing.check_not_open(folder)
+    publishing.check_replaceable(folder, [GAZE_CSV, PUPIL_CSV, FEATURES_CSV, "profile.json"])
     made_with, warnings = destination.fingerprint(recording, options), list[str]()
     events = with_validation_runs(recording.events(warnings.append), options.validation_runs)
     with destination.staging(folder) as scratch, single_threaded():
@@ -59,7 +60,7 @@ def process_recording(
         write_results(_track(recording, options, events, videos, scratch, warnings), folder.name, scratch)
         for video in videos:
             video.spool.path.unlink()
-        destination.publish(scratch, folder, recording.folder, made_with)
+        return publishing.publish(scratch, folder, recording.folder, made_with)
 
 
 def _track(

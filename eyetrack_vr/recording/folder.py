@@ -16,7 +16,7 @@ from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.protocol.recorded import Event, recorded_events
 from eyetrack_vr.protocol.world_camera import NO_WORLD_CAMERA, Projection, world_projection
 from eyetrack_vr.recording.pldata import read_intrinsics, read_messages, read_timestamps_s
-from eyetrack_vr.recording.video import VIDEO_SUFFIXES, timestamps_path
+from eyetrack_vr.recording.video import VIDEO_SUFFIXES, is_other_media, timestamps_path
 
 INFO = "info.player.json"
 DUMMY_FOCAL_PX = 1000.0
@@ -90,14 +90,17 @@ def read_info(folder: Path) -> dict[str, Any]:
 
 
 def _parts(folder: Path, camera: str) -> list[Path]:
-    """With the parts that Capture never finished, so that they are reported."""
+    """Includes the parts that Capture never finished and those in other formats, so that they are reported."""
     numbered = [
         (int(match[1] or 0), path)
         for path in folder.glob(f"{camera}*")
-        if (match := re.fullmatch(rf"{camera}(?:_(\d+))?(\.\w+)(\.writing)?", path.name)) and match[2] in VIDEO_SUFFIXES
+        if (match := re.fullmatch(rf"{camera}(?:_(\d+))?(\.\w+)(\.writing)?", path.name))
+        and (match[2].lower() in VIDEO_SUFFIXES or is_other_media(path))
     ]
     # Of two files of one part, the one that Capture wrote.
-    chosen = dict(sorted(numbered, key=lambda part: (part[0], part[1].suffix == ".mp4")))
+    chosen = dict(
+        sorted(numbered, key=lambda part: (part[0], not is_other_media(part[1]), part[1].suffix.lower() == ".mp4"))
+    )
     return list(chosen.values())
 
 

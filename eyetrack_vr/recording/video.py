@@ -1,6 +1,7 @@
 """Grey frames from video files."""
 
 import heapq
+import mimetypes
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,23 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.recording.stills import IMAGE_SUFFIXES, to_8_bits
 
-VIDEO_SUFFIXES = {".mp4", ".mjpeg", ".h264", ".mkv", ".avi", ".mov", ".webm"}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mjpeg", ".mjpg", ".h264", ".mkv", ".avi", ".mov", ".webm"}
 LUMA_FIRST = {"gray", "nv12", *(f"yuv{j}{layout}p" for j in ("", "j") for layout in ("420", "422", "444"))}
+UNTIMED_FORMATS = {"avi", "h264"}  # they store no time of display, so FFmpeg's guess is wrong for B-frames
 # With playlist formats left out, a file cannot make FFmpeg open anything but itself.
-OPTIONS = {"format_whitelist": "mov,matroska,avi,mjpeg,jpeg_pipe,h264"}
+OPTIONS = {"format_whitelist": "mov,m4v,matroska,avi,mjpeg,jpeg_pipe,h264"}
 
 
 def timestamps_path(video: Path) -> Path:
     return video.with_name(f"{video.stem}_timestamps.npy")
+
+
+def is_other_media(path: Path) -> bool:
+    """Returns whether the name is that of a video or an image in a format that we do not read."""
+    is_media = (mimetypes.guess_type(path.name)[0] or "").startswith(("video/", "image/"))
+    return is_media and path.suffix.lower() not in VIDEO_SUFFIXES | IMAGE_SUFFIXES
 
 
 def open_video(path: Path) -> Any:
@@ -49,7 +58,8 @@ def gray_frames(path: Path) -> Iterator[tuple[int, Array]]:
     with open_video(path) as container:
         stream = container.streams.video[0]
         stream.cctx.thread_count = 1
-        decode = _decode_jpegs if stream.cctx.name == "mjpeg" else _decode_stream
+        untimed = container.format.name in UNTIMED_FORMATS
+        decode = _decode_jpegs if stream.cctx.name == "mjpeg" else _decode_untimed if untimed else _decode_stream
         found = False
         for indexed in decode(_packets(container, stream)):
             found = True
@@ -73,6 +83,20 @@ def _decode_jpegs(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
             yield index, gray
 
 
+def _decode_untimed(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
+    """The decoder gives frames in the order of display, and each packet that it refuses held one."""
+    index = 0
+    for packet in packets:
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            index += 1
+            continue
+        for frame in frames:
+            yield index, _luma(frame)
+            index += 1
+
+
 def _decode_stream(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
     due_pts: list[int] = []
     index = 0
@@ -92,5 +116,7 @@ def _decode_stream(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
 
 def _luma(frame: Any) -> Array:
     """The plane as stored, which is what Player's detectors get."""
+    if frame.format.name in ("gray16le", "gray16be"):
+        return to_8_bits(frame.to_ndarray())
     plane = (frame if frame.format.name in LUMA_FIRST else frame.reformat(format="gray")).planes[0]
     return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width].copy()

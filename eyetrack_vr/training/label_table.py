@@ -1,6 +1,5 @@
 """The CSV form of labels."""
 
-import csv
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,9 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.recording.typed_tables import read_text_rows
+
+MISSING = {"", "na", "n/a", "#n/a", "null", "none"}  # as R, Excel and pandas write it
 
 
 class Row(NamedTuple):
@@ -20,31 +22,22 @@ class Row(NamedTuple):
 
 
 def read_label_table(path: Path, leds: int) -> list[Row]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from error
-    delimiter = max(",;\t", key=lines[0].count) if lines else ","
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    header = [name.strip().lower().replace(" ", "_") for name in next(reader, [])]
-    if not {"pupil_x", "pupil_y"} <= set(header) or not {"file", "eye_id"} & set(header):
-        raise InputError(f"{path}: the first line must name the columns file, pupil_x and pupil_y")
     rows = []
-    for cells in reader:
+    for line, header, cells in read_text_rows(path, ["pupil_x", "pupil_y"]):
         try:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise ValueError("it has more cells than the first line")
-            if any(cell.strip() for cell in cells):
-                rows.append(_row(dict(zip(header, (cell.strip() for cell in cells))), leds))
+            if any(cells[len(header) :]):
+                raise ValueError("it has more cells than the header; with decimal commas, separate cells by semicolons")
+            rows.append(_row(dict(zip(header, cells)), leds))
         except ValueError as error:
-            raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+            raise InputError(f"{path}, line {line}: {error}") from error
     return rows
 
 
 def _row(cells: dict[str, str], leds: int) -> Row:
     def number(name: str) -> float:
+        text = cells.get(name, "")
         try:
-            return float(cells.get(name) or math.nan)
+            return math.nan if text.lower() in MISSING else float(text.replace(",", "."))
         except ValueError:
             raise ValueError(f"{name} is {cells[name]!r}; write a number such as 12.5, or nothing") from None
 
@@ -56,7 +49,7 @@ def _row(cells: dict[str, str], leds: int) -> Row:
         if known[0] != known[1]:
             raise ValueError(f"{point} has only one of its x and y")
     return Row(
-        file=cells.get("file") or f"eye{cells['eye_id']}.mp4",
+        file=cells.get("file", "").replace("\\", "/") or f"eye{cells['eye_id']}.mp4",
         frame=int(np.nan_to_num(number("frame"))),
         points_px=points_px,
         pupil_visible=number("pupil_visible"),

@@ -31,7 +31,7 @@ class Label(NamedTuple):
     stored_upright: bool = False  # a right eye's frame that was turned before it was saved
 
     def raw_gray(self) -> Array:
-        gray = read_gray(self.path)
+        gray = read_gray(self.path, self.frame)
         return np.ascontiguousarray(gray[::-1, ::-1]) if self.stored_upright else gray
 
 

@@ -4,6 +4,7 @@ import os
 import pickle
 import shutil
 
+import av
 import msgpack
 import numpy as np
 import pytest
@@ -225,3 +226,25 @@ def test_a_pldata_file_cut_anywhere_gives_its_whole_messages(tmp_path, length, d
     (tmp_path / "n.pldata").write_bytes((tmp_path / "n.pldata").read_bytes()[:length] + debris)
     whole = min(length // len(msgpack.packb(("notify.x", msgpack.packb(messages[0])))), 9)
     assert list(read_messages(tmp_path / "n.pldata", print))[:whole] == messages[:whole]
+
+
+@pytest.mark.parametrize("suffix", ["avi", "h264", "m4v", "mkv", "MP4"])
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+def test_frames_with_b_frames_keep_their_numbers(tmp_path, suffix, codec):
+    levels, path = 20 + 10 * np.arange(21), tmp_path / f"eye0.{suffix}"
+    with av.open(str(path), "w", format="mp4" if (suffix, codec) == ("h264", "mpeg4") else None) as container:
+        stream = container.add_stream(codec, 30, options={"bf": "3", "b_strategy": "0"})
+        stream.cctx.width = stream.cctx.height = 64
+        for level in levels:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((64, 64), level, np.uint8), format="gray")))
+        container.mux(stream.encode())
+    read = {index: gray.mean() for index, gray in gray_frames(path)}
+    assert read == pytest.approx(dict(enumerate((16 + levels * 219 / 255).tolist())), abs=3)
+
+
+def test_an_eye_video_under_another_suffix_is_read_or_named(copy, run):
+    (copy / "eye0.mp4").rename(copy / "eye0.MP4")
+    assert set(report_of(run(copy))["cameras"]) == {"right", "left"}
+    (copy / "eye0.MP4").unlink()
+    (copy / "eye0.mpg").write_bytes(b"\0\0\1\xba")
+    assert "eye0.mpg is not a readable video" in report_of(run(copy, expected=1))["unreadable"][0]
