@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Dict, List, Optional
 
+from eyetrack_vr import __version__
 from eyetrack_vr.calibration.profile import Profile, profile_to_dict, report_to_dict
 from eyetrack_vr.capture.host import Host
 from eyetrack_vr.capture.library import CalibrationLibrary
@@ -142,6 +143,7 @@ class CaptureSession:
     def status(self) -> Message:
         return {
             **self.settings._asdict(),
+            "release": __version__,
             "validate_next": self.validate_next,
             "active_gazer": self.host.active_gazer_name(),
             "profiles": self.profile_names,
