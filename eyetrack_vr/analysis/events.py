@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from eyetrack_vr.analysis.parallax import without_parallax
 from eyetrack_vr.analysis.sampling import stretches
 from eyetrack_vr.analysis.segmentation import BLINK, FIXATION, PURSUIT, SACCADE, Rules, Span, find_spans
 from eyetrack_vr.arrays import Array, degrees_between, dot, unit
@@ -26,6 +27,7 @@ class Samples(NamedTuple):
     times_s: Array
     directions: Array  # (samples, 3) of any length; NaN where lost
     distances_m: Array  # NaN where not known
+    parallax_rad: Array  # (samples, 3): how the head's shift since the last sample turned the direction, as a rotation
 
     def part(self, rows: slice | Array) -> "Samples":
         return Samples(*(values[rows] for values in self))
@@ -51,7 +53,9 @@ def find_events(
     (['fixation', 'saccade', 'fixation'], 10.0)
     """
     distances_m = np.full(len(times_s), np.nan) if distances_m is None else distances_m
-    whole = Samples(*(np.asarray(values, float) for values in (times_s, directions, distances_m)))
+    whole = Samples(
+        *(np.asarray(values, float) for values in (times_s, directions, distances_m, np.zeros((len(times_s), 3))))
+    )
     blocks = (whole.part(slice(start, start + BLOCK_SAMPLES)) for start in range(0, len(times_s), BLOCK_SAMPLES))
     return find_events_in_blocks(blocks, blinks_s, rules)
 
@@ -78,7 +82,7 @@ def blink_table(blinks_s: Array) -> pd.DataFrame:
 
 def _windows(blocks: Iterable[Samples], blinks_s: Array | None, rules: Rules) -> Iterator[tuple[Samples, list[Span]]]:
     """Each window hands over to the next where an event begins, so that none is cut in two."""
-    held, done = Samples(np.zeros(0), np.zeros((0, 3)), np.zeros(0)), 0
+    held, done = Samples(np.zeros(0), np.zeros((0, 3)), np.zeros(0), np.zeros((0, 3))), 0
     for block in blocks:
         if len(held.times_s) - done > 2 * MARGIN_SAMPLES:
             spans, limit = _spans(held, blinks_s, rules), len(held.times_s) - MARGIN_SAMPLES
@@ -101,10 +105,11 @@ def _cleaned(samples: Samples) -> Samples:
 
 
 def _spans(samples: Samples, blinks_s: Array | None, rules: Rules) -> list[Span]:
+    directions = without_parallax(samples.directions, samples.parallax_rad)
     return [
         span._replace(first=int(rows[span.first]), last=int(rows[span.last]))
         for rows in stretches(samples.times_s)
-        for span in find_spans(samples.times_s[rows], samples.directions[rows], blinks_s, rules)
+        for span in find_spans(samples.times_s[rows], directions[rows], blinks_s, rules)
     ]
 
 

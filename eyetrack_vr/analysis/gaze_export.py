@@ -34,7 +34,7 @@ def headset_samples(gaze: pd.DataFrame) -> Samples:
     signs = np.where(gaze.confidence >= USABLE_CONFIDENCE, np.copysign(1.0, points_mm[:, 2]), np.nan)
     binocular = gaze.filter(like="gaze_normal").notna().all(axis=1).to_numpy() & (signs > 0)
     distances_m = np.where(binocular, np.hypot.reduce(points_mm, axis=1) / 1000, np.nan)
-    return Samples(gaze.gaze_timestamp.to_numpy(), points_mm * signs[:, None], distances_m)
+    return Samples(gaze.gaze_timestamp.to_numpy(), points_mm * signs[:, None], distances_m, np.zeros_like(points_mm))
 
 
 def blinks_beside(path: Path) -> Array | None:

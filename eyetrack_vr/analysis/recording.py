@@ -9,10 +9,13 @@ import pandas as pd
 
 from eyetrack_vr.analysis import tables
 from eyetrack_vr.analysis.gaze_export import NORMALS, blinks_beside, events_in_export, headset_samples, read_gaze
+from eyetrack_vr.analysis.object_dwell import object_table
 from eyetrack_vr.analysis.pupil_epochs import PUPIL_MEASURES, PupilResponses
 from eyetrack_vr.analysis.pupil_trace import clean_pupils
 from eyetrack_vr.analysis.trial_measures import EVENT_MEASURES, SpanMeans, event_measures, over_trials
 from eyetrack_vr.analysis.trials import annotation_table, find_trials, trial_at
+from eyetrack_vr.analysis.world_events import events_in_world, has_world, world_columns
+from eyetrack_vr.analysis.world_gaze import WorldMapper
 from eyetrack_vr.arrays import Array, unit
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
 from eyetrack_vr.processing.mapping import DETAILS_CSV, GAZE_CSV, PUPIL_CSV
@@ -34,20 +37,30 @@ class Analysis:
 
 
 def analyse(
-    folder: Path, annotations: Sequence[Annotation], rules: TrialRules, rate_hz: float, warn: Callable[[str], None]
+    folder: Path,
+    annotations: Sequence[Annotation],
+    rules: TrialRules,
+    rate_hz: float,
+    warn: Callable[[str], None],
+    world: WorldMapper | None = None,
 ) -> Analysis:
     """Reads the tables of gaze, pupils and features in `folder`, and writes the analysis beside them."""
     trials = find_trials(annotations, rules, (*IDENTITY_COLUMNS, *MEASURES), warn)
     tables.write_table(folder / tables.ANNOTATIONS_CSV, annotation_table(annotations, trials))
 
     usable, shift_mm = over_trials(trials), over_trials(trials)
-    tables.append_columns(folder / DETAILS_CSV, _sample_columns(folder, trials, usable))
+    tables.append_columns(folder / DETAILS_CSV, _sample_columns(folder, trials, usable, world))
     for block in read_numbers(folder / DETAILS_CSV, ["gaze_timestamp"], ["headset_shift_mm"]) if len(trials) else ():
         shift_mm.add(*block.reindex(columns=["gaze_timestamp", "headset_shift_mm"]).to_numpy().T)
 
     blinks_s = blinks_beside(folder / GAZE_CSV)
     assert blinks_s is not None
-    events = with_trials(events_in_export(folder / GAZE_CSV, blinks_s), trials)
+    if world and has_world(folder):
+        events, looks = events_in_world(folder, blinks_s)
+        tables.write_table(folder / tables.OBJECTS_CSV, object_table(trials, events, looks, world.presence))
+    else:
+        events = events_in_export(folder / GAZE_CSV, blinks_s)
+    events = with_trials(events, trials)
     tables.write_table(folder / tables.EVENTS_CSV, events)
 
     responses = PupilResponses(trials, rules.baseline_s)
@@ -83,11 +96,14 @@ def eye_columns(gaze: pd.DataFrame) -> dict[str, Array]:
     }
 
 
-def _sample_columns(folder: Path, trials: pd.DataFrame, usable: SpanMeans) -> Iterator[dict[str, Array]]:
+def _sample_columns(
+    folder: Path, trials: pd.DataFrame, usable: SpanMeans, world: WorldMapper | None
+) -> Iterator[dict[str, Array]]:
     for gaze in read_gaze(folder / GAZE_CSV):
-        times_s, directions, _ = headset_samples(gaze)
-        usable.add(times_s, directions[:, 0])
-        yield {"trial": trial_at(times_s, trials), **eye_columns(gaze)}
+        samples = headset_samples(gaze)
+        usable.add(samples.times_s, samples.directions[:, 0])
+        in_world = world_columns(gaze, world) if world else {}
+        yield {"trial": trial_at(samples.times_s, trials), **eye_columns(gaze), **in_world}
 
 
 def _trace(

@@ -15,6 +15,7 @@ from eyetrack_vr.recording.tables import FORMULA_STARTS, as_text, csv_writer
 from eyetrack_vr.recording.typed_tables import BLOCK_ROWS
 
 EVENTS_CSV, ANNOTATIONS_CSV, TRIALS_CSV = "events.csv", "annotations.csv", "trials.csv"
+OBJECTS_CSV = "objects.csv"
 PUPIL_TRACE_CSV, PUPIL_EPOCHS_CSV = "pupil_trace.csv", "pupil_epochs.csv"
 NAMES = ("recording", "participant", "session", "task", "label", "profile", "object")  # text, even if all digits
 DECIMALS = 4
@@ -36,7 +37,7 @@ def read_cells(path: Path) -> pd.DataFrame:
 def read_table(path: Path) -> pd.DataFrame:
     """Returns one of our tables. Only an empty cell is missing, and text such as NA or 007 stays as it was sent."""
     table = pd.read_csv(path, dtype=str, keep_default_na=False, na_values=[""])
-    return pd.DataFrame({_unguarded(name): _typed(table[name]) for name in table})
+    return pd.DataFrame({unguarded(name): _typed(table[name]) for name in table})
 
 
 def _typed(cells: pd.Series) -> pd.Series:
@@ -48,10 +49,11 @@ def _typed(cells: pd.Series) -> pd.Series:
             return cells.astype(object).astype(float)
         if given.isin(("True", "False")).all():
             return cells.map({"True": True, "False": False}).astype("boolean")
-    return cells.map(_unguarded, na_action="ignore")
+    return cells.map(unguarded, na_action="ignore")
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
+    """Returns text without the mark that kept a spreadsheet from running it."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
@@ -63,6 +65,8 @@ def number_lines(columns: Mapping[str, Array]) -> list[str]:
 
 
 def _form(name: str, values: Array) -> str:
+    if name.startswith("world_"):
+        return "%.6f"  # the last of four decimals would be 0.006° of direction
     return "%.0f" if values.dtype.kind != "f" or name in ("trial", "eye_id") else f"%.{DECIMALS}f"
 
 

@@ -19,6 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
     from eyetrack_vr.analysis.recording import with_trials
     from eyetrack_vr.analysis.segmentation import TYPES
     from eyetrack_vr.analysis.tables import TRIALS_CSV, read_table, write_table
+    from eyetrack_vr.analysis.world_events import events_in_world, has_world
     from eyetrack_vr.processing.destination import read_stamp
     from eyetrack_vr.processing.mapping import GAZE_CSV
 
@@ -28,7 +29,10 @@ def run(arguments: argparse.Namespace) -> int:
                 raise InputError(f"{arguments.out} exists and is not a table of events: choose another --out")
     check_export(arguments.gaze)
     blinks_s = blinks_beside(arguments.gaze)
-    events = events_in_export(arguments.gaze, blinks_s)
+    if arguments.gaze.name == GAZE_CSV and has_world(arguments.gaze.parent):
+        events, _ = events_in_world(arguments.gaze.parent, blinks_s)
+    else:
+        events = events_in_export(arguments.gaze, blinks_s)
     if arguments.gaze.name == GAZE_CSV and (trials := arguments.gaze.with_name(TRIALS_CSV)).is_file():
         events = with_trials(events, read_table(trials)) if read_stamp(trials.parent) else events
     write_table(arguments.out, events)

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+from eyetrack_vr.analysis.object_choice import gaze_sd_deg
 from eyetrack_vr.analysis.recording import analyse
+from eyetrack_vr.analysis.world_gaze import WorldMapper
 from eyetrack_vr.processing.findings import Findings
 from eyetrack_vr.recording.annotations import read_annotations
+from eyetrack_vr.recording.scene import Scene
 from eyetrack_vr.report import write_report
 
 MOST_NAMED = 20  # troubles with annotations; trials.csv has every one that concerns a trial
@@ -14,8 +17,13 @@ def write_results(findings: Findings, name: str, folder: Path) -> None:
     """Adds files to `folder`, which already holds the gaze, pupil and feature tables."""
     troubles: list[str] = []
     annotations = read_annotations(findings.recording.folder, troubles.append)
-    analyse(folder, annotations, findings.options.trials, findings.rate_hz, troubles.append)
-    findings.warnings += troubles[:MOST_NAMED]
-    if len(troubles) > MOST_NAMED:
-        findings.warnings.append(f"The annotations have {len(troubles) - MOST_NAMED} more such troubles.")
+    scene_troubles: list[str] = []
+    scene = Scene(findings.recording.folder, scene_troubles.append)
+    sd_deg = gaze_sd_deg(stage.calibration.report.error_deg for stage in findings.stages)
+    world = WorldMapper(scene, scene_troubles.append, sd_deg=sd_deg) if len(scene) else None
+    analyse(folder, annotations, findings.options.trials, findings.rate_hz, troubles.append, world)
+    for named, what in ((troubles, "annotations have"), (scene_troubles, "scene has")):
+        findings.warnings += named[:MOST_NAMED]
+        if len(named) > MOST_NAMED:
+            findings.warnings.append(f"The {what} {len(named) - MOST_NAMED} more such troubles.")
     write_report(findings, name, folder)

@@ -2,49 +2,59 @@
 
 import io
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgpack
 import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.protocol.subjects import SCENE
 
 MAX_MESSAGE_BYTES, MAX_ITEMS = 1_000_000_000, 5_000_000
 LONGEST_END_STEP_S = 10.0
 DAMAGE = (ValueError, TypeError, msgpack.UnpackException)
 
 
-def read_messages(path: Path, warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
-    """The messages of a .pldata file. Each holds its own time, so the file of timestamps is not needed."""
+class Payload(NamedTuple):
+    topic: str
+    data: bytes
+    offset: int  # in the file
+
+
+def read_payloads(path: Path, warn: Callable[[str], None]) -> Iterator[Payload]:
+    """Yields the messages of a .pldata file, still packed."""
     if not path.is_file():
         return
     whole_bytes = 0
-    with path.open("rb") as file:
+    with path.open("rb") as file, suppress(*DAMAGE):
         unpacker = _unpacker(file)
-        try:
-            for topic, payload in unpacker:
-                if "calibration.setup" in str(topic):
-                    yield _setup(_unpacker(io.BytesIO(payload)), path, unpacker.tell() - len(payload))
-                elif (message := _message(payload)) is not None:
-                    yield message
-                else:
-                    warn(f"{path.name} has a damaged message after {whole_bytes} bytes; the others are used.")
-                whole_bytes = unpacker.tell()
-        except DAMAGE:
-            pass
+        for topic, data in unpacker:
+            if not isinstance(data, bytes):
+                break  # the file's own structure is lost
+            whole_bytes = unpacker.tell()
+            yield Payload(str(topic), data, whole_bytes - len(data))
     if whole_bytes < path.stat().st_size:
         warn(f"{path.name} is cut short or damaged after {whole_bytes} bytes; what comes before is used.")
 
 
-def _message(payload: bytes) -> dict[str, Any] | None:
-    packed = memoryview(payload)  # anything else means that the file's own structure is lost
-    try:
-        return dict(msgpack.unpackb(packed, strict_map_key=False))
-    except DAMAGE:
-        return None
+def read_messages(path: Path, warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+    """Yields the messages of a .pldata file, but for the scene. Each holds its own time."""
+    for topic, data, offset in read_payloads(path, warn):
+        if topic == f"notify.{SCENE}":
+            continue
+        try:
+            if "calibration.setup" in topic:
+                message = _setup(_unpacker(io.BytesIO(data)), path, offset)
+            else:
+                message = dict(msgpack.unpackb(data, strict_map_key=False))
+        except DAMAGE:
+            warn(f"{path.name} has a damaged message after {offset} bytes; the others are used.")
+        else:
+            yield message
 
 
 def _unpacker(file: BinaryIO) -> Any:
