@@ -205,7 +205,7 @@ def test_a_fixation_lasts_through_turns_of_the_head(analysed):
     assert fixations.start_timestamp.tolist() == pytest.approx([0, 2.55, 4.05, 6.05, 8], abs=0.03)
     assert fixations.object.fillna("").tolist() == ["cup", "=007", "cup", "", ""]
     assert fixations.frame.tolist() == ["world"] * 4 + ["headset"]
-    assert fixations.elevation_deg.iloc[3] == pytest.approx(np.degrees(np.arctan(0.3)), abs=0.3)
+    assert fixations.elevation_deg.iloc[3] == pytest.approx(-np.degrees(np.arctan(0.3)), abs=0.3)  # it counts downwards
 
 
 def test_objects_have_their_dwell_visits_and_time_to_first_fixation(analysed):
