@@ -60,6 +60,6 @@ def check_export(path: Path) -> None:
             raise InputError(f"{path} runs backwards in time: sort it by gaze_timestamp")
         if gaze.confidence.max() > 1:
             raise InputError(f"{path}, line {gaze.confidence.idxmax()}: a confidence must lie between 0 and 1")
-        if gaze[POINT].notna().any(axis=None):
+        if len(gaze[POINT].dropna()):
             return
     raise InputError(f"{path} has no gaze_point_3d in any row: events need gaze from a 3D gazer")

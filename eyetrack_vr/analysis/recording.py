@@ -13,11 +13,12 @@ from eyetrack_vr.analysis.object_dwell import object_table
 from eyetrack_vr.analysis.pupil_epochs import PUPIL_MEASURES, PupilResponses
 from eyetrack_vr.analysis.pupil_trace import clean_pupils
 from eyetrack_vr.analysis.trial_measures import EVENT_MEASURES, SpanMeans, event_measures, over_trials
-from eyetrack_vr.analysis.trials import annotation_table, find_trials, trial_at
+from eyetrack_vr.analysis.trials import UNBROKEN_CLOCK, annotation_table, find_trials, trial_at
 from eyetrack_vr.analysis.world_events import events_in_world, has_world, world_columns
 from eyetrack_vr.analysis.world_gaze import WorldMapper
 from eyetrack_vr.arrays import Array, unit
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
+from eyetrack_vr.pipeline.clock import RecordingClock
 from eyetrack_vr.processing.mapping import DETAILS_CSV, GAZE_CSV, PUPIL_CSV
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.quality.measures import fick_angles_deg
@@ -43,9 +44,10 @@ def analyse(
     rate_hz: float,
     warn: Callable[[str], None],
     world: WorldMapper | None = None,
+    clock: RecordingClock = UNBROKEN_CLOCK,
 ) -> Analysis:
     """Reads the tables of gaze, pupils and features in `folder`, and writes the analysis beside them."""
-    trials = find_trials(annotations, rules, (*IDENTITY_COLUMNS, *MEASURES), warn)
+    trials = find_trials(annotations, rules, (*IDENTITY_COLUMNS, *MEASURES), warn, clock)
     tables.write_table(folder / tables.ANNOTATIONS_CSV, annotation_table(annotations, trials))
 
     usable, shift_mm = over_trials(trials), over_trials(trials)

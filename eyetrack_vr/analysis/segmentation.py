@@ -63,6 +63,9 @@ def find_spans(times_s: Array, directions: Array, blinks_s: Array | None, rules:
         if step_s <= max(LONGEST_SACCADE_STEP_S, grid.period_s) and peak_deg_s < FASTEST_DEG_S:
             resolved = step_s <= LONGEST_RESOLVED_STEP_S
             spans.append(Span(SACCADE, usable[start], usable[end], period_s, peak_deg_s if resolved else np.nan))
+    for start, stop in runs(~grid.seen).tolist():
+        # Interpolated rows count only inside an interval: at its ends they hold a part of the jump.
+        between[start:stop] &= between[max(start - 1, 0)] & between[min(stop, len(between) - 1)]
     pursuit = find_pursuit(grid, between, gaps, rules.pursuit)
     for name, mask in ((FIXATION, between & ~pursuit), (PURSUIT, pursuit)):
         for start, stop in np.searchsorted(usable_rows, runs(mask)).tolist():

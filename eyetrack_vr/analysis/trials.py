@@ -12,17 +12,20 @@ import numpy as np
 import pandas as pd
 
 from eyetrack_vr.arrays import Array
+from eyetrack_vr.pipeline.clock import RecordingClock
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.recording.annotations import Annotation
 
-COMPLETE, NO_END, STARTED_AGAIN, NO_START = "complete", "no_end", "started_again", "no_start"
+COMPLETE, NO_END, STARTED_AGAIN, NO_START, CLOCK_STEP = "complete", "no_end", "started_again", "no_start", "clock_step"
 TROUBLES = {
     NO_END: "{start!r} at {at} has no {end!r}",
     STARTED_AGAIN: "{start!r} at {at} is followed by another, with no {end!r} between them",
     NO_START: "{end!r} at {at} has no {start!r}",
+    CLOCK_STEP: "{start!r} at {at} lies too near a step of that clock",
 }
 TRIAL_COLUMNS = ("trial", "status", "start_timestamp", "end_timestamp", "onset_timestamp", "duration_s")
 ANNOTATION_COLUMNS = ("timestamp", "label", "duration", "in_trial")
+UNBROKEN_CLOCK = RecordingClock(np.zeros(0))
 MOST_FIELDS = 200  # rarer ones share one column, as JSON
 
 
@@ -39,7 +42,11 @@ class _Marks:
 
 
 def find_trials(
-    annotations: Sequence[Annotation], rules: TrialRules, reserved: Collection[str], warn: Callable[[str], None]
+    annotations: Sequence[Annotation],
+    rules: TrialRules,
+    reserved: Collection[str],
+    warn: Callable[[str], None],
+    clock: RecordingClock = UNBROKEN_CLOCK,
 ) -> pd.DataFrame:
     """Returns a row for each trial, with its times and fields. A `reserved` name gets `field_` in front."""
     labels = Counter(annotation.label for annotation in annotations)
@@ -47,14 +54,17 @@ def find_trials(
         found = ", ".join(f"{label!r:.40}" for label, _ in labels.most_common(8)) or "none"
         warn(f"No annotation is labelled {rules.start!r}, so there are no trials. The labels are: {found}.")
         return find_trials([], TrialRules(), reserved, warn)
+    annotations = sorted(annotations, key=lambda one: clock.steady_s(one.time_s))
     starts = (one for one in annotations if one.label == rules.start)
     marks = [_Marks(COMPLETE, start) for start in starts] if rules.window_s else _paired(annotations, rules)
-    onsets, rows = [one for one in annotations if one.label == rules.onset], []
+    onsets, rows = sorted((one for one in annotations if one.label == rules.onset), key=lambda one: one.time_s), []
     for number, trial in zip(_numbers(marks), marks):
         start_s, end_s = (mark.time_s if mark else math.nan for mark in (trial.start, trial.end))
         onset_s = start_s
         if rules.window_s:
             start_s, end_s = (start_s + offset_s for offset_s in rules.window_s)
+        if trial.status == COMPLETE and _meets_a_step(start_s, end_s, clock):
+            trial.status, end_s = CLOCK_STEP, math.nan
         if trial.status != COMPLETE:
             at = f"{trial.first.time_s:.3f} s on Pupil's clock"
             warn(TROUBLES[trial.status].format(start=rules.start, end=rules.end, at=at) + ": it makes no trial.")
@@ -90,6 +100,14 @@ def _paired(annotations: Sequence[Annotation], rules: TrialRules) -> list[_Marks
             else:
                 marks.append(_Marks(NO_START, None, annotation))
     return marks
+
+
+def _meets_a_step(start_s: float, end_s: float, clock: RecordingClock) -> bool:
+    """Whether the clock stepped in the trial, or showed some of its times twice."""
+    touched = sum(epoch.start_s <= end_s and start_s <= epoch.end_s for epoch in clock.epochs)
+    return touched > 1 or not math.isclose(
+        clock.steady_s(end_s) - clock.steady_s(start_s), end_s - start_s, abs_tol=0.1
+    )
 
 
 def _may_be_one_trial(first: Annotation, second: Annotation) -> bool:

@@ -1,16 +1,22 @@
-"""A recording, and the results of tracking it."""
+"""A recording and its tables."""
 
 import logging
 import os
+import shutil
 import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 from eyetrack_vr_models import EXTRACTOR_ONNX
 
+from eyetrack_vr.analysis import tables
+from eyetrack_vr.analysis.gaze_export import blinks_beside, events_in_export
+from eyetrack_vr.analysis.timebase import Timebase
+from eyetrack_vr.api import conversions, results
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.export.results import write_results
@@ -18,9 +24,9 @@ from eyetrack_vr.export.summary_table import read_report
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing import destination
 from eyetrack_vr.processing.job import process_recording
-from eyetrack_vr.processing.mapping import DETAILS_CSV, FEATURES_CSV, GAZE_CSV, PUPIL_CSV
+from eyetrack_vr.processing.mapping import FEATURES_CSV, GAZE_CSV, PUPIL_CSV
 from eyetrack_vr.processing.options import Options
-from eyetrack_vr.quality.measures import fick_angles_deg
+from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.recording import folder
 from eyetrack_vr.recording.video import gray_frames
 
@@ -28,34 +34,138 @@ PathLike = str | os.PathLike[str]
 Eye = Literal["right", "left"]
 
 
-@dataclass(frozen=True, repr=False)
-class Results:
-    gaze: pd.DataFrame  # Player's columns, ours, and azimuth_deg and elevation_deg
-    pupils: pd.DataFrame  # Player's columns
-    features: pd.DataFrame
-    validation: pd.DataFrame  # a row for each run, target and kind of gaze
-    report: dict[str, Any]
-
-    def __repr__(self) -> str:
-        return f"<Results of {self.report['name']}: {len(self.gaze)} gaze samples>"
-
-
 class Recording:
+    """A folder that Capture recorded, or one of the results of `eyetrack-vr process`.
+
+    Each table is read when it is first used. A folder from Capture is tracked then, once, with the default options.
+
+    >>> recording = Recording("demo-output/demo")
+    >>> recording.eyes, len(recording.trials)
+    (['right', 'left'], 4)
+    """
+
     def __init__(self, path: PathLike) -> None:
         self.path = Path(os.path.abspath(Path(path).expanduser()))
-        self._recording = folder.open_recording(self.path)
+        self._stamp = destination.read_stamp(self.path)
+        if not self._stamp:
+            self._source = folder.open_recording(self.path)
 
     def __repr__(self) -> str:
         return f"Recording({str(self.path)!r})"
 
+    @cached_property
+    def gaze(self) -> pd.DataFrame:
+        """A row for each sample: Player's columns, ours, and `azimuth_deg` and `elevation_deg` (downwards).
+
+        >>> gaze = open_recording("demo-output/demo").gaze
+        >>> gaze[(gaze.binocular == 1) & (gaze.trial == 1)].vergence_deg.median().round().item()
+        7.0
+        """
+        return results.read_gaze(self._file(GAZE_CSV))
+
+    @cached_property
+    def pupils(self) -> pd.DataFrame:
+        """Player's table of pupils, as measured: a 2d and a 3d row for each frame of each eye.
+
+        >>> pupils = open_recording("demo-output/demo").pupils
+        >>> pupils[pupils.confidence >= 0.6].diameter_3d.median().round().item()
+        4.0
+        """
+        return results.read_samples(self._file(PUPIL_CSV))
+
+    @cached_property
+    def pupil_trace(self) -> pd.DataFrame:
+        """The cleaned diameter for each frame of each eye, with blinks cut out and short gaps bridged.
+
+        >>> trace = open_recording("demo-output/demo").pupil_trace
+        >>> set(trace[trace.blink == 1].bridged)
+        {1}
+        """
+        return results.read_samples(self._file(tables.PUPIL_TRACE_CSV))
+
+    @cached_property
+    def pupil_epochs(self) -> pd.DataFrame:
+        """The pupil's change from its baseline, for each trial and time from its onset.
+
+        >>> recording = open_recording("demo-output/demo")
+        >>> epochs = recording.pupil_epochs.merge(recording.trials, on="trial")
+        >>> epochs[epochs.time_s > 0.85].groupby("condition").change_mm.mean().round(1).to_dict()
+        {'far': 0.1, 'near': 0.4}
+        """
+        return results.read_samples(self._file(tables.PUPIL_EPOCHS_CSV))
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """A row for each fixation, saccade, pursuit and blink.
+
+        >>> events = open_recording("demo-output/demo").events
+        >>> events[(events.type == "saccade") & events.trial.notna()].amplitude_deg.round().tolist()
+        [6.0, 12.0, 9.0, 15.0]
+        """
+        gaze = self._file(GAZE_CSV)
+        if (path := gaze.with_name(tables.EVENTS_CSV)).name in self._results._stamp["files"]:
+            return tables.read_table(path)
+        return events_in_export(gaze, blinks_beside(gaze))  # release 0.1.0 wrote none
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row for each trial, with its fields and measures.
+
+        >>> open_recording("demo-output/demo").trials.condition.tolist()
+        ['near', 'far', 'near', 'far']
+        """
+        return tables.read_table(self._file(tables.TRIALS_CSV))
+
+    @cached_property
+    def annotations(self) -> pd.DataFrame:
+        """A row for each annotation, with a column for each custom field.
+
+        >>> open_recording("demo-output/demo").annotations.label[:2].tolist()
+        ['trial_start', 'trial_end']
+        """
+        return tables.read_table(self._file(tables.ANNOTATIONS_CSV))
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """The pupil's ellipse, the glints and the lids' openness in each frame.
+
+        >>> sorted(set(open_recording("demo-output/demo").features.file))
+        ['eye0.mp4', 'eye1.mp4']
+        """
+        return results.read_samples(self._file(FEATURES_CSV))
+
+    @cached_property
+    def validation(self) -> pd.DataFrame:
+        """The measures of data quality for each run, target and kind of gaze. Empty without a validation.
+
+        >>> sorted(set(open_recording("demo-output/demo").validation.gaze))
+        ['combined', 'left', 'right']
+        """
+        return results.validation_table(self.report)
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        """The figures of report.json.
+
+        >>> open_recording("demo-output/demo").report["trials"]["complete"]
+        4
+        """
+        return read_report(self._file(GAZE_CSV).parent)
+
     @property
     def eyes(self) -> list[str]:
-        return [EYE_NAMES[eye_id] for eye_id in self._recording.videos]
+        """The eyes that were filmed, or of results, those that were tracked."""
+        return list(self.report["cameras"]) if self._stamp else [EYE_NAMES[eye_id] for eye_id in self._source.videos]
 
     def frames(self, eye: Eye) -> Iterator[tuple[float, Array]]:
-        """Each frame's time on Pupil's clock, and its 8-bit grey pixels as the camera delivered them."""
-        for video in self._recording.videos[self._eye_id(eye)]:
-            times_s = self._recording.timestamps_s(video)
+        """Yields each frame's time on Pupil's clock, and its 8-bit grey pixels as the camera delivered them.
+
+        >>> time_s, gray = next(open_recording("demo-output/recording").frames("right"))
+        >>> time_s, gray.dtype.name
+        (1000.0, 'uint8')
+        """
+        for video in self._source.videos[self._eye_id(eye)]:
+            times_s = self._source.timestamps_s(video)
             yield from ((times_s.item(index), gray) for index, gray in gray_frames(video) if index < len(times_s))
 
     def track(
@@ -71,8 +181,16 @@ class Recording:
         validation_runs: Sequence[int] = (),
         method: Literal["corneal", "regression", "geometric"] | None = None,
         recentring: bool = True,
-    ) -> Results:
-        """As `eyetrack-vr process` does. With `out`, the files are kept, and used again while they are up to date."""
+        trials: TrialRules | None = None,
+    ) -> "Recording":
+        """Tracks the videos with the options of `eyetrack-vr process`, and returns the results, read into memory.
+
+        With `out`, the files are kept, and used again while they are up to date.
+
+        >>> around = TrialRules(start="trial_start", window_s=(-0.5, 1.0))
+        >>> open_recording("demo-output/recording").track(eye="left", trials=around).trials.duration_s.tolist()
+        [1.5, 1.5, 1.5, 1.5]
+        """
         options = Options(
             profile=Path(profile) if profile else None,
             model=Path(model),
@@ -83,51 +201,95 @@ class Recording:
             validation_runs=tuple(validation_runs),
             method=method,
             recentring=recentring,
+            trials=trials or TrialRules(),
         )
         options.check()
         with tempfile.TemporaryDirectory() as scratch:
-            written = destination.result_folders([self.path], Path(out or scratch))[self.path]
-            if not destination.is_current(written, destination.fingerprint(self._recording, options)):
-                process_recording(self._recording, written, options, write_results)
-            results = load_results(written)
-        for line in results.report["unreadable"] + results.report["warnings"]:
-            logging.getLogger("eyetrack_vr").warning("%s: %s", self.path.name, line)
-        return results
+            tracked = self._track(Path(out or scratch), options)
+            # Now, because the files may go, or be replaced by the next call.
+            for name, member in vars(Recording).items():
+                if isinstance(member, cached_property) and not name.startswith("_"):
+                    getattr(tracked, name)
+        return tracked
+
+    def to_pymovements(self) -> Any:
+        """Returns a `pymovements.Gaze` of the combined gaze, with our events. It needs the extra `pymovements`.
+
+        >>> gaze = open_recording("demo-output/demo").to_pymovements()
+        >>> gaze.pos2vel()
+        >>> {"position", "velocity", "trial"} <= set(gaze.samples.columns)
+        True
+        """
+        return conversions.to_pymovements(self._timebase(), self.gaze, self.events)
+
+    def to_mne(self) -> Any:
+        """Returns an `mne.io.RawArray` of each eye's angles and cleaned pupil size. It needs the extra `mne`.
+
+        >>> raw = open_recording("demo-output/demo").to_mne()
+        >>> raw.ch_names[:3], raw.annotations.count()["trial_start"]
+        (['xpos_right', 'ypos_right', 'pupil_right'], 4)
+        """
+        return conversions.to_mne(self._timebase(), self.gaze, self.pupil_trace, self.events, self.annotations)
+
+    @cached_property
+    def _source(self) -> folder.RecordingFolder:
+        return folder.open_recording(Path(self._stamp["source"]))
+
+    @property
+    def _results(self) -> "Recording":
+        return self if self._stamp else self._tracked_by_default
+
+    @cached_property
+    def _tracked_by_default(self) -> "Recording":
+        scratch = tempfile.mkdtemp()
+        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+        return self._track(Path(scratch), Options())
+
+    def _track(self, out: Path, options: Options) -> "Recording":
+        source = self._source.folder
+        written = destination.result_folders([source], out)[source]
+        if not destination.is_current(written, destination.fingerprint(self._source, options)):
+            process_recording(self._source, written, options, write_results)
+        tracked = Recording(written)
+        for line in tracked.report["unreadable"] + tracked.report["warnings"]:
+            logging.getLogger("eyetrack_vr").warning("%s: %s", source.name, line)
+        return tracked
+
+    def _file(self, name: str) -> Path:
+        path, stamp = self._results.path, self._results._stamp
+        if not stamp["fingerprint"] or destination.read_stamp(path).get("fingerprint") != stamp["fingerprint"]:
+            raise InputError(f"the results in {path} are unfinished, or have changed since they were opened")
+        if name not in stamp["files"]:
+            raise InputError(f"{path} is from a release that wrote no {name}: run eyetrack-vr process again")
+        return path / name
+
+    def _timebase(self) -> Timebase:
+        if not self.report["rate_hz"]:
+            raise InputError(f"{self.path} has too few frames to have a rate")
+        return Timebase(self.pupil_trace.timestamp.to_numpy(float), self.report["rate_hz"])
 
     def _eye_id(self, eye: str) -> int:
-        if eye not in self.eyes:
-            raise InputError(f"{self.path} has no eye {eye!r}: it has {' and '.join(map(repr, self.eyes))}")
-        return list(self._recording.videos)[self.eyes.index(eye)]
+        eye_ids = {EYE_NAMES[eye_id]: eye_id for eye_id in self._source.videos}
+        if eye not in eye_ids:
+            raise InputError(f"{self.path} has no eye {eye!r}: it has {' and '.join(map(repr, eye_ids))}")
+        return eye_ids[eye]
 
 
 def open_recording(path: PathLike) -> Recording:
+    """Opens a folder from Capture, or one recording's folder of results.
+
+    >>> open_recording("demo-output/recording").eyes
+    ['right', 'left']
+    """
     return Recording(path)
 
 
-def load_results(path: PathLike) -> Results:
-    """From one recording's folder of results."""
-    path = Path(path)
-    if not destination.read_stamp(path).get("fingerprint"):
+def load_results(path: PathLike) -> Recording:
+    """Opens one recording's folder of results, and refuses anything that would need tracking.
+
+    >>> load_results("demo-output/demo").report["name"]
+    'demo'
+    """
+    if not destination.read_stamp(Path(path).expanduser()).get("fingerprint"):
         raise InputError(f"{path} holds no finished results of eyetrack-vr process")
-    player, details, pupils, features = (
-        # Only an empty cell is missing: a profile may be called NA, or 007.
-        pd.read_csv(path / name, dtype={"profile": str}, keep_default_na=False, na_values=[""])
-        for name in (GAZE_CSV, DETAILS_CSV, PUPIL_CSV, FEATURES_CSV)
-    )
-    gaze = player.join(details.drop(columns="gaze_timestamp"))
-    gaze[["azimuth_deg", "elevation_deg"]] = fick_angles_deg(gaze.filter(like="gaze_point_3d").to_numpy(float))
-    report = read_report(path)
-    validation = [
-        {
-            "run": run,
-            "target": number,
-            "gaze": name,
-            **dict(zip(("x_mm", "y_mm", "z_mm"), target["position_headset_mm"])),
-        }
-        | {key: target[key] for key in ("start_s", "end_s", "eccentricity_deg", "headset_shift_mm")}
-        | measures
-        for run, fields in enumerate(report["validations"], 1)
-        for number, target in enumerate(fields["targets"], 1)
-        for name, measures in target["measures"].items()
-    ]
-    return Results(gaze, pupils, features, pd.DataFrame(validation), report)
+    return Recording(path)

@@ -1,7 +1,6 @@
 """`eyetrack-vr process`: gaze, tables and a report for each recording, and one summary."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +22,14 @@ def count(text: str) -> int:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recordings", nargs="+", type=Path, metavar="RECORDING", help="folders that Pupil Capture wrote")
-    add("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each recording, and summary.csv")
+    add("recordings", nargs="+", type=Path, metavar="RECORDING", help="recordings, or study folders that hold them")
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="gets a folder for each recording, and the study's tables",
+    )
     add("--profile", type=Path, metavar="FILE", help="map with this profile, whatever calibrations are recorded")
     add("--eye", choices=["both", *EYE_IDS], default="both", help="which to track; 0 is the right (default: both)")
     add("--recalibrate", action="store_true", help="fit the recorded targets again where Capture has fitted them")
@@ -54,7 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="of the pupil, before the onset (default: %(default)s)",
     )
+    add("--pattern", help="where paths say whose they are, such as {participant}/day{session}/{task}")
+    add("--participants", type=Path, metavar="FILE.csv", help="columns recording, participant, session, task and more")
     add("--bids", action="store_true", help="also write the study as a BIDS data set, in DIR/bids")
+    add("--bids-root", type=Path, metavar="FOLDER", help="write BIDS there instead; it may hold an EEG data set")
     add("--jobs", type=count, metavar="N", help="processes at once (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers must see the same paths")
     add("--force", action="store_true", help="also process recordings whose results are up to date")
@@ -63,10 +71,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     one_thread_per_worker()
     from eyetrack_vr.export import summary_table
+    from eyetrack_vr.export.identities import ParticipantTable, PathPattern
+    from eyetrack_vr.export.ledger import Ledger
     from eyetrack_vr.export.results import write_results
+    from eyetrack_vr.export.study import study_members
+    from eyetrack_vr.export.study_files import STUDY_PAGE, write_study_files
     from eyetrack_vr.processing import batch, destination
     from eyetrack_vr.processing.options import Options
     from eyetrack_vr.processing.workers import usable_cores
+    from eyetrack_vr.recording.discovery import find_recordings
 
     options = Options(
         profile=arguments.profile and arguments.profile.absolute(),
@@ -87,11 +100,19 @@ def run(arguments: argparse.Namespace) -> int:
         ),
     )
     options.check()
-    # A link keeps its own name, and a recording that is named twice is done once.
-    by_place = {path.resolve(): Path(os.path.abspath(path)) for path in arguments.recordings}
-    out, sources = arguments.out.absolute(), list(by_place.values())
-    destination.check_outside(out, list(by_place))
-    folders, outcomes, troubled = destination.result_folders(sources, out), [], 0
+    complaints: list[str] = []
+
+    def complain(line: str) -> None:
+        complaints.append(line)
+        tell(line)
+
+    pattern = PathPattern(arguments.pattern) if arguments.pattern else None
+    table = ParticipantTable(arguments.participants, complain) if arguments.participants else None
+    out, sources = arguments.out.absolute(), find_recordings(arguments.recordings, complain)
+    bids = arguments.bids_root.absolute() if arguments.bids_root else out / destination.BIDS_FOLDER
+    for folder in (out, bids):
+        destination.check_outside(folder, [source.resolve() for source in sources])
+    folders, outcomes, troubled = destination.result_folders(list(sources), out, sources), [], 0
     cores = arguments.jobs or usable_cores()
     with tqdm(unit=" frames", disable=None, leave=False, smoothing=0) as bar:
         for outcome in batch.process_all(
@@ -110,15 +131,14 @@ def run(arguments: argparse.Namespace) -> int:
     finished = summary_table.finished_folders(out)
     if finished or len(sources) > 1:
         summary_table.write_summary(out, outcomes)
-    if finished and arguments.bids:
-        from eyetrack_vr.export.bids import write_bids
-
-        write_bids(finished, out / destination.BIDS_FOLDER)
+        ledger, named = Ledger(out), {folders[source]: (source, path) for source, path in sources.items()}
+        members = study_members(ledger, named, pattern, table, complain)
+        failures = [outcome.reason for outcome in outcomes if outcome.result is batch.Result.FAILED]
+        wants_bids = finished and (arguments.bids or arguments.bids_root)
+        write_study_files(ledger, members, failures, bids if wants_bids else None, complain)
     if len(sources) > 1:
-        print(
-            f"{len(sources) - troubled} of {len(sources)} recordings are complete. See {out / destination.SUMMARY_CSV}"
-        )
-    return 1 if troubled else 0
+        print(f"{len(sources) - troubled} of {len(sources)} recordings are complete. See {out / STUDY_PAGE}")
+    return 1 if troubled or complaints else 0
 
 
 def print_figures(report: dict[str, Any]) -> None:
@@ -138,5 +158,10 @@ def print_figures(report: dict[str, Any]) -> None:
         )
     loss_pct = report["whole_recording"]["combined"]["loss_pct"]
     print(f"  loss over the whole recording, with blinks: {shown(loss_pct, '%', 1)}", flush=True)
+    if report["trials"]["complete"]:
+        print(
+            f"  trials: {report['trials']['complete']}; events:",
+            ", ".join(f"{n} {c}" for n, c in report["events"].items()),
+        )
     for line in report["unreadable"] + report["warnings"]:
         tell(f"{report['name']}: {line}")

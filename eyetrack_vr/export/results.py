@@ -21,9 +21,11 @@ def write_results(findings: Findings, name: str, folder: Path) -> None:
     scene = Scene(findings.recording.folder, scene_troubles.append)
     sd_deg = gaze_sd_deg(stage.calibration.report.error_deg for stage in findings.stages)
     world = WorldMapper(scene, scene_troubles.append, sd_deg=sd_deg) if len(scene) else None
-    analyse(folder, annotations, findings.options.trials, findings.rate_hz, troubles.append, world)
+    analysis = analyse(
+        folder, annotations, findings.options.trials, findings.rate_hz, troubles.append, world, findings.frames.clock
+    )
     for named, what in ((troubles, "annotations have"), (scene_troubles, "scene has")):
         findings.warnings += named[:MOST_NAMED]
         if len(named) > MOST_NAMED:
             findings.warnings.append(f"The {what} {len(named) - MOST_NAMED} more such troubles.")
-    write_report(findings, name, folder)
+    write_report(findings, analysis, name, folder)

@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -56,10 +56,17 @@ def check_outside(folder: Path, sources: Sequence[Path]) -> None:
             raise InputError(f"{folder} lies in the recording {one}, which is never written to: choose another --out")
 
 
-def result_folders(sources: Sequence[Path], out: Path) -> dict[Path, Path]:
-    """Capture calls most recordings 000, so a name grows by its parents' until no other recording has it."""
+def result_folders(
+    sources: Sequence[Path], out: Path, under_study: Mapping[Path, Path | None] | None = None
+) -> dict[Path, Path]:
+    """Names each recording's results by its path under its study, or by its own name. Earlier results keep theirs.
+
+    Capture calls most recordings 000, so a name grows by its parents' until no other recording has it.
+    """
     names = {source: ["_".join(source.parts[-depth:]) for depth in range(1, len(source.parts))] for source in sources}
-    shared = Counter(name.casefold() for own in names.values() for name in own)
+    skipped = {source: len(path.parts) - 1 for source, path in (under_study or {}).items() if path}
+    allowed = {source: own[skipped.get(source, 0) :] for source, own in names.items()}
+    shared = Counter(name.casefold() for own in allowed.values() for name in own)
     shared.update(2 * [BIDS_FOLDER, SUMMARY_CSV])
     chosen: dict[Path, str] = {}
     for source, own in names.items():
@@ -67,7 +74,7 @@ def result_folders(sources: Sequence[Path], out: Path) -> dict[Path, Path]:
         last_resort = f"{source.name}_{hashlib.sha256(ascii(identity).encode()).hexdigest()[:8]}"
         stamps = {name: read_stamp(out / name) for name in [*own, last_resort] if name not in chosen.values()}
         earlier = [name for name, stamp in stamps.items() if stamp and _is_from(stamp, identity)]
-        free = [name for name, stamp in stamps.items() if not stamp and shared[name.casefold()] <= 1]
+        free = [name for name in allowed[source] if stamps.get(name) == {} and shared[name.casefold()] <= 1]
         chosen[source] = [*earlier, *free, last_resort][0]
     return {source: out / name for source, name in chosen.items()}
 

@@ -19,13 +19,11 @@ from eyetrack_vr.protocol.gaze_datums import is_our_gaze
 from eyetrack_vr.quality.measures import fick_angles_deg
 from eyetrack_vr.quality.tracks import COMBINED, Track
 
-TRACES = ("azimuth", "elevation", "dioptres", "right pupil", "left pupil", "right shift", "left shift")
-BINS, ROWS_PER_CHUNK = 900, 4096
+TRACES = ("azimuth", "elevation", "dioptres", "right shift", "left shift")
+BINS_PER_S, MOST_BINS, ROWS_PER_CHUNK = 200, 60_000, 4096
 REUSED_PERIODS = 0.6
-# One usable gaze sample. The pairs are by eye id.
-_SAMPLE = np.dtype(
-    [("time_s", float), ("point_mm", float, 3), ("eyes", float), ("diameters_mm", float, 2), ("shifts_mm", float, 2)]
-)
+# One usable gaze sample. The shifts are by eye id.
+_SAMPLE = np.dtype([("time_s", float), ("point_mm", float, 3), ("eyes", float), ("shifts_mm", float, 2)])
 
 
 class _Window(NamedTuple):
@@ -41,7 +39,8 @@ class GazeSummary:
     ) -> None:
         """Samples are kept only within `windows_s`. Over `span_s`, in steady time, each bin keeps its extremes."""
         self.span_s, self._clock = span_s, clock
-        self.lowest, self.highest = np.full((2, BINS, len(TRACES)), np.nan)
+        bins = min(round((span_s[1] - span_s[0]) * BINS_PER_S) + 1, MOST_BINS)
+        self.lowest, self.highest = np.full((2, bins, len(TRACES)), np.nan, np.float32)
         self.usable: Counter[str] = Counter()  # samples, by the name of their track
         self.first_s, self.last_s = math.inf, -math.inf
         self.statuses: Counter[tuple[int, Status]] = Counter()
@@ -60,16 +59,13 @@ class GazeSummary:
         if gaze["confidence"] < USABLE_CONFIDENCE:
             return
         self.usable[COMBINED] += 1
-        diameters_mm, shifts_mm = [math.nan, math.nan], [math.nan, math.nan]
+        shifts_mm = [math.nan, math.nan]
         for pupil in gaze["base_data"]:
             eye_id = pupil["id"]
             self.usable[EYE_NAMES[eye_id]] += 1
-            diameters_mm[eye_id] = pupil["diameter_3d"] or math.nan
             shift_mm = own_eyes.get(str(eye_id), {}).get("shift_mm")
             shifts_mm[eye_id] = math.nan if shift_mm is None else shift_mm
-        self._samples.extend(
-            (time_s, *gaze["gaze_point_3d"], 1 + ("eye_centers_3d" in gaze), *diameters_mm, *shifts_mm)
-        )
+        self._samples.extend((time_s, *gaze["gaze_point_3d"], 1 + ("eye_centers_3d" in gaze), *shifts_mm))
         if self._samples.itemsize * len(self._samples) >= ROWS_PER_CHUNK * _SAMPLE.itemsize:
             self.flush()
 
@@ -98,8 +94,8 @@ class GazeSummary:
         shown = (steady_s >= start_s) & (steady_s <= end_s)
         samples, points_mm = samples[shown], samples["point_mm"][shown]
         dioptres = np.where(samples["eyes"] == 2, 1000 / np.linalg.norm(points_mm, axis=1), np.nan)
-        values = np.column_stack([fick_angles_deg(points_mm), dioptres, samples["diameters_mm"], samples["shifts_mm"]])
-        bins = ((steady_s[shown] - start_s) / max(end_s - start_s, 1e-9) * (BINS - 1)).astype(int)
+        values = np.column_stack([fick_angles_deg(points_mm), dioptres, samples["shifts_mm"]])
+        bins = ((steady_s[shown] - start_s) / max(end_s - start_s, 1e-9) * (len(self.lowest) - 1)).round().astype(int)
         np.fmin.at(self.lowest, bins, values)
         np.fmax.at(self.highest, bins, values)
 

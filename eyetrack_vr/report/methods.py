@@ -28,6 +28,12 @@ def methods_paragraph(summary: dict[str, Any]) -> str:
         "Gaze direction was not filtered. Samples with a confidence under 0.6 counted as lost;"
         " no other sample was excluded.",
     ]
+    if shift_deg := max((shift_deg for one in calibrations for shift_deg in one["recentre_deg"].values()), default=0):
+        sentences.append(f"Recentring on a single target shifted the gaze by up to {shift_deg:.1f}°.")
+    sentences.append(
+        "Saccades were peaks of velocity above four times the local noise, pursuit was told from fixation by the"
+        " distance travelled between saccades, and blinks were found in the gap between the lids."
+    )
     for number, run in enumerate(summary["validations"], 1):
         overall = run["overall"][COMBINED]
         opening = f"In validation {number}, on {len(run['targets'])} targets that were not fitted,"

@@ -1,64 +1,83 @@
-"""report.html: one file that needs no network and runs no script."""
+"""report.html: one file that holds its own scripts, and may ask no network for anything."""
 
 import base64
+import hashlib
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 
+from eyetrack_vr.analysis.recording import MEASURES, Analysis
+from eyetrack_vr.analysis.trials import TRIAL_COLUMNS
 from eyetrack_vr.gaze.types import Status
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing.findings import Findings
-from eyetrack_vr.processing.gaze_summary import TRACES, GazeSummary
-from eyetrack_vr.report.charts import Trace, target_charts, trace_chart
+from eyetrack_vr.report.error_charts import accuracy_chart, magnification, offset_chart
+from eyetrack_vr.report.event_charts import main_sequence_chart, pupil_response_chart
+from eyetrack_vr.report.figures import Figure
 from eyetrack_vr.report.runs import ScoredRun
+from eyetrack_vr.report.trace_chart import trace_chart
+
+MOST_SHOWN_FIELDS = 3
 
 
-def render_page(
-    summary: dict[str, Any], findings: Findings, calibrations: Sequence[ScoredRun], validations: Sequence[ScoredRun]
-) -> str:
+def render(template: str, **values: Any) -> str:
+    """Fills in one of the pages, with all values escaped."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters["fixed"] = lambda value, digits=2: "–" if value is None else f"{value:.{digits}f}"
-    start_s = summary["start_s"]
-    bands = [
-        (style, run.scores.targets[0].start_s - start_s, run.scores.targets[-1].end_s - start_s)
-        for style, runs in (("fitted", calibrations), ("validated", validations))
-        for run in runs
-    ]
-    return environment.get_template("page.html").render(
+    environment.filters["fixed"] = lambda value, digits=2: "–" if pd.isna(value) else f"{value:.{digits}f}"
+    return environment.get_template(template).render(**values)
+
+
+def render_page(
+    summary: dict[str, Any], findings: Findings, analysis: Analysis, runs: dict[str, Sequence[ScoredRun]], folder: Path
+) -> str:
+    """Returns a recording's page. `runs` holds its calibrations and validations, by their kind."""
+    figures = {
+        **_error_charts(summary),
+        "traces": trace_chart(findings, analysis, runs, folder),
+        "main-sequence": main_sequence_chart(analysis.events),
+        "pupil-response": pupil_response_chart(analysis.epochs),
+    }
+    sources = (files("plotly") / "package_data/plotly.min.js", Path(__file__).with_name("page.js"))
+    scripts = [source.read_text(encoding="utf-8") for source in sources]
+    clock, start_s = findings.frames.clock, summary["start_s"]
+    return render(
+        "page.html",
         report=summary,
         statuses={status.name.lower(): status.value for status in Status},
-        validation_charts=[target_charts(run) for run in validations],
-        calibration_charts={run.stage_index + 1: target_charts(run) for run in calibrations},
-        traces=_traces(findings, bands),
+        figures={name: figure for name, figure in figures.items() if figure},
+        scripts=scripts,
+        script_hashes=[_base64(hashlib.sha256(script.encode()).digest()) for script in scripts],
+        trials=analysis.trials.to_dict("records"),
+        fields=[name for name in analysis.trials if name not in (*TRIAL_COLUMNS, *MEASURES, "field_trial")][
+            :MOST_SHOWN_FIELDS
+        ],
+        from_start_s=lambda time_s: clock.steady_s(time_s) - start_s,
         pictures=[
-            (EYE_NAMES[eye.spool.eye_id], time_s - start_s, base64.b64encode(jpeg).decode())
+            (EYE_NAMES[eye.spool.eye_id], time_s, _base64(jpeg))
             for eye in findings.eyes
             for time_s, jpeg in eye.pictures
         ],
     )
 
 
-def _traces(findings: Findings, bands: Sequence[tuple[str, float, float]]) -> list[Markup]:
-    def trace(style: str, digest: GazeSummary, name: str) -> Trace:
-        return Trace(style, digest.lowest[:, TRACES.index(name)], digest.highest[:, TRACES.index(name)])
+def _error_charts(summary: dict[str, Any]) -> dict[str, Figure]:
+    kinds = {
+        "validation": summary["validations"],
+        "calibration": [one["on_fitted_targets"] for one in summary["calibrations"]],
+    }
+    runs = {f"{kind}-{number}": run for kind, own in kinds.items() for number, run in enumerate(own, 1) if run}
+    factor = magnification(list(runs.values()))
+    return {
+        **{f"{name}-offsets": offset_chart(run, factor) for name, run in runs.items()},
+        **{f"{name}-accuracy": accuracy_chart(run) for name, run in runs.items()},
+    }
 
-    def gaze(name: str) -> list[Trace]:
-        return [trace("stock", findings.stock, name), trace("combined", findings.ours, name)]
 
-    def eyes(name: str) -> list[Trace]:
-        return [trace(eye, findings.ours, f"{eye} {name}") for eye in EYE_NAMES.values()]
-
-    start_s, end_s = findings.ours.span_s
-    charts = (
-        ("Gaze, degrees right", gaze("azimuth"), 4.0),
-        ("Gaze, degrees down", gaze("elevation"), 4.0),
-        ("Depth of gaze, dioptres (1 / metres)", gaze("dioptres"), 1.0),
-        ("Pupil diameter, mm", eyes("pupil"), 1.0),
-        ("Headset slip: mm from the eye's place in the calibration", eyes("shift"), 2.0),
-    )
-    return [trace_chart(title, traces, end_s - start_s, bands, least_span) for title, traces, least_span in charts]
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -15,7 +15,7 @@ from eyetrack_vr.pipeline.scoring import run_targets
 from eyetrack_vr.processing.findings import Findings
 from eyetrack_vr.processing.gaze_summary import GazeSummary
 from eyetrack_vr.quality.measures import mean_over_targets
-from eyetrack_vr.quality.tracks import COMBINED, Track
+from eyetrack_vr.quality.tracks import COMBINED
 from eyetrack_vr.quality.validation import (
     Validation,
     measures_to_dict,
@@ -31,7 +31,6 @@ AHEAD = np.array([0.0, 0.0, 1.0])
 @dataclass(frozen=True)
 class ScoredRun:
     stage_index: int
-    tracks: dict[str, Track]
     scores: Validation
     shifts_mm: list[Array]  # of the headset, on each target
 
@@ -55,7 +54,7 @@ def scored_validations(findings: Findings) -> list[ScoredRun]:
         if len(stock.during(targets[0].start_s, targets[-1].end_s).timestamps_s):
             tracks[STOCK] = stock
         shifts_mm = [findings.ours.shifts_mm(window, *target[:2]) for target in targets]
-        scored.append(ScoredRun(stage_index, tracks, validate(tracks, targets, findings.rate_hz), shifts_mm))
+        scored.append(ScoredRun(stage_index, validate(tracks, targets, findings.rate_hz), shifts_mm))
     return scored
 
 
@@ -73,7 +72,7 @@ def scored_calibrations(findings: Findings) -> list[ScoredRun]:
             summary.flush()
             targets = [one.with_aspect(stage.calibration.report.aspect) for one in group_targets(stage.run.references)]
             tracks, shifts_mm = summary.tracks(0), [summary.shifts_mm(0, *one[:2]) for one in targets]
-            scored.append(ScoredRun(stage_index, tracks, validate(tracks, targets, findings.rate_hz), shifts_mm))
+            scored.append(ScoredRun(stage_index, validate(tracks, targets, findings.rate_hz), shifts_mm))
     return scored
 
 

@@ -4,17 +4,24 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from eyetrack_vr import __version__
+from eyetrack_vr.analysis.recording import Analysis
+from eyetrack_vr.analysis.segmentation import TYPES
+from eyetrack_vr.analysis.trials import COMPLETE
 from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.calibration.verdict import targets_used
 from eyetrack_vr.gaze.recentre import shifts_of
 from eyetrack_vr.gaze.types import Status
 from eyetrack_vr.optics.camera import EYE_NAMES
+from eyetrack_vr.pipeline.timeline import Stage
 from eyetrack_vr.processing.destination import file_digest
 from eyetrack_vr.processing.findings import Findings, profile_file_names
 from eyetrack_vr.quality.tracks import COMBINED
 from eyetrack_vr.report.methods import methods_paragraph
 from eyetrack_vr.report.runs import STOCK, ScoredRun, run_to_dict
+from eyetrack_vr.report.verdict import TRIAL_LOSS_PCT, judge
 
 FORMAT, VERSION = "eyetrack_vr.report", 1
 WORTH_A_WARNING_SHARE = 0.25
@@ -22,7 +29,11 @@ TROUBLES = (Status.SWAPPED, Status.OTHER_CAMERA, Status.POOR_FIT, Status.PUPIL_O
 
 
 def summarise(
-    findings: Findings, name: str, calibrations: Sequence[ScoredRun], validations: Sequence[ScoredRun]
+    findings: Findings,
+    analysis: Analysis,
+    name: str,
+    calibrations: Sequence[ScoredRun],
+    validations: Sequence[ScoredRun],
 ) -> dict[str, Any]:
     info, (start_s, end_s) = findings.recording.info, findings.ours.span_s
     period_s = 1 / findings.rate_hz if math.isfinite(findings.rate_hz) else 0.0
@@ -43,10 +54,18 @@ def summarise(
         "whole_recording": _whole(findings, end_s - start_s + period_s),
         "calibrations": _calibrations(findings, calibrations),
         "validations": _validations(findings, validations),
+        "events": {kind: int((analysis.events.type == kind).sum()) for kind in TYPES},
+        "trials": _trials(analysis.trials, "loss_pct" if findings.stages else "pupil_loss_pct"),
         "unreadable": findings.unreadable,
         "warnings": list(dict.fromkeys([*findings.warnings, *_warnings(findings, cameras)])),
     }
-    return {**summary, "methods": methods_paragraph(summary)}
+    return {**summary, "verdict": judge(summary), "methods": methods_paragraph(summary)}
+
+
+def _trials(trials: pd.DataFrame, loss: str) -> dict[str, Any]:
+    complete = trials[trials.status == COMPLETE]
+    lossy = complete.trial[complete[loss] > TRIAL_LOSS_PCT]
+    return {"complete": len(complete), "incomplete": len(trials) - len(complete), "with_much_loss": lossy.tolist()}
 
 
 def _finite(value: float) -> float | None:
@@ -106,6 +125,7 @@ def _calibrations(findings: Findings, scored: Sequence[ScoredRun]) -> list[dict[
             "poor": stage.calibration.report.poor,
             "aspect": stage.calibration.report.aspect,
             "recentre_deg": _shifts_deg(stage.calibration.profile),
+            "recentre_step_deg": _step_deg(findings.stages[index - 1], stage) if index else None,
             "on_fitted_targets": fitted.get(index),
         }
         for index, (stage, file) in enumerate(zip(findings.stages, profile_file_names(findings.stages)))
@@ -114,6 +134,15 @@ def _calibrations(findings: Findings, scored: Sequence[ScoredRun]) -> list[dict[
 
 def _shifts_deg(profile: Profile | None) -> dict[str, float]:
     return {EYE_NAMES[one]: math.hypot(*shift) for one, shift in shifts_of(profile).items()} if profile else {}
+
+
+def _step_deg(before: Stage, after: Stage) -> float | None:
+    """Returns how far a recentring, or its undoing, moved the gaze of the eye that it moved most."""
+    old, new = before.calibration, after.calibration
+    if not (old.profile and new.profile and old.identity == new.identity):
+        return None
+    old_deg = shifts_of(old.profile)
+    return max(math.dist(shift_deg, old_deg[eye_id]) for eye_id, shift_deg in shifts_of(new.profile).items()) or None
 
 
 def _validations(findings: Findings, scored: Sequence[ScoredRun]) -> list[dict[str, Any]]:

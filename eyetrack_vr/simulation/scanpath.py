@@ -8,7 +8,7 @@ from eyetrack_vr.arrays import Array
 
 
 class Saccade(NamedTuple):
-    """A movement of minimum jerk, which takes 21 ms and 2.2 ms for each degree (Carpenter 1988)."""
+    """A movement of minimum jerk, which takes 21 ms and 2.2 ms for each degree."""
 
     onset_s: float
     right_deg: float

@@ -1,7 +1,10 @@
+import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
+import plotly.graph_objects
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,7 +15,11 @@ from eyetrack_vr.calibration.targets import Target
 from eyetrack_vr.cli.main import main
 from eyetrack_vr.quality.measures import measure
 from eyetrack_vr.quality.tracks import Track
+from eyetrack_vr.report.study_page import render_study_page
+from eyetrack_vr.report.verdict import judge
 from eyetrack_vr.simulation.pupil_recording import write_pldata
+
+RECENTRED = Path(__file__).parents[3] / "shared/data/released-0.1.0/wrong-recentring"
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -72,16 +79,46 @@ def test_the_stock_gaze_is_scored_beside_ours_and_the_page_stands_alone(recorded
     assert report_of(tmp_path / "out" / source.name)["whole_recording"]["stock"]["loss_pct"] < 3
     assert overall["stock"]["samples"] == overall["combined"]["samples"]
     page = (tmp_path / "out" / source.name / "report.html").read_text(encoding="utf-8")
-    assert "<h1>R&amp;amp;D&#39;s</h1>" in page and 'class="dots stock"' in page
-    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 8 and "<script" not in page
-    assert not re.search(r'd="[^"]*nan', page)
+    text, figures = re.match(
+        r'(.*?)<script type="application/json" id="figures">(.*?)</script>', page, re.DOTALL
+    ).groups()
+    assert "<h1>R&amp;amp;D&#39;s</h1>" in text and re.findall(r'(?:src|href)="(.{5})', text) == ["data:"] * 8
+    checked = {name: plotly.graph_objects.Figure(figure) for name, figure in json.loads(figures).items()}
+    for name in ("traces", "validation-1-accuracy"):
+        assert {"stock", "combined"} <= {trace.name for trace in checked[name].data}
 
 
-def test_the_demo_tracks_its_wearer_and_measures_the_slip(tmp_path, capsys):
-    assert main(["demo", "--out", str(tmp_path)]) == 0
-    still, slipped = report_of(tmp_path / "demo")["validations"]
+def test_the_verdict_goes_by_the_worst_figure_and_ranks_the_study(processed):
+    def changed(accuracy_deg=0.5, loss_pct=3.0, shift_deg=0.0, **fields):
+        report = report_of(processed)
+        report["validations"][0]["overall"]["combined"]["accuracy_deg"] = accuracy_deg
+        report["whole_recording"]["combined"]["loss_pct"] = loss_pct
+        report["calibrations"][0]["recentre_deg"]["left"] = shift_deg
+        return {**report, **fields}
+
+    reports = [changed(0.3), changed(), changed(loss_pct=30), changed(1.4), changed(validations=[])]
+    reports += [changed(calibrations=[]), changed(shift_deg=6.8, warnings=["Small."]), changed(2.5), changed(None)]
+    assert [judge(report)["grade"] for report in reports] == 2 * ["good"] + 3 * ["check"] + ["pupils only"] + 3 * [
+        "poor"
+    ]
+    assert "by 6.8°" in judge(reports[6])["attention"][0]
+    page = render_study_page([({"recording": f"r{at}", "participant": ""}, reports[at]) for at in range(8, -1, -1)], [])
+    assert re.findall(r'href="r(\d)/report.html"', page) == list("012345678")
+
+
+@pytest.mark.skipif(not RECENTRED.exists(), reason="needs the shared recordings")
+def test_a_recentring_is_reported_with_its_size(tmp_path):
+    process(RECENTRED, "--out", tmp_path)
+    report, page = report_of(tmp_path / RECENTRED.name), (tmp_path / RECENTRED.name / "report.html").read_text("utf-8")
+    (step_deg,) = filter(None, (one["recentre_step_deg"] for one in report["calibrations"]))
+    assert step_deg == pytest.approx(6.8, abs=0.2) and f"<td>{step_deg:.2f}</td>" in page
+    assert report["verdict"]["grade"] == "poor" and report["trials"]["complete"] == 6
+
+
+def test_the_demo_tracks_its_wearer_and_measures_the_slip(demo):
+    still, slipped = report_of(demo[0] / "demo-output/demo")["validations"]
     accuracies_deg = [run["overall"]["combined"]["accuracy_deg"] for run in (still, slipped)]
-    assert max(accuracies_deg) < 0.6 and f"accuracy {accuracies_deg[1]:.2f} deg" in capsys.readouterr().out
+    assert max(accuracies_deg) < 0.6 and f"accuracy {accuracies_deg[1]:.2f} deg" in demo[1]
     assert [still["headset_shift_mm"], slipped["headset_shift_mm"]] == pytest.approx([0, 17**0.5], abs=0.6)
     assert slipped["accuracy_change_deg"]["combined"] == pytest.approx(accuracies_deg[1] - accuracies_deg[0])
 

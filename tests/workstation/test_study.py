@@ -1,13 +1,9 @@
 """Many recordings at once."""
 
-import gzip
-import json
-import os
 import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from study_helpers import contents, error_deg, process, rows_of
 
@@ -103,31 +99,3 @@ def test_dask_gives_the_same_files(two, profile, tmp_path):
     subprocess.run([sys.executable, "-c", script, *words], check=True, timeout=180)
     assert process(*two, "--out", tmp_path / "local", *profile) == 0
     assert contents(tmp_path / "dask") == contents(tmp_path / "local")
-
-
-@pytest.fixture(scope="module")
-def bids(recorded, processed, tmp_path_factory):
-    out = shutil.copytree(processed.parent, tmp_path_factory.mktemp("bids") / "study")
-    assert process(recorded, "--out", out, "--bids") == 0
-    return out / "bids"
-
-
-def test_bids_holds_each_eyes_angles_with_y_up(bids, processed):
-    first = json.loads((processed / "report.json").read_bytes())["validations"][0]["targets"][0]
-    for label, eye, x_mm in (("eye1", "right", 31.5), ("eye2", "left", -31.5), ("eye3", "cyclopean", 0.0)):
-        stem = bids / f"sub-wearer/beh/sub-wearer_task-vr_recording-{label}_physio"
-        sidecar = json.loads(stem.with_suffix(".json").read_bytes())
-        table = np.genfromtxt(gzip.decompress(stem.with_suffix(".tsv.gz").read_bytes()).decode().splitlines())
-        assert (sidecar["RecordedEye"], table.shape[1]) == (eye, len(sidecar["Columns"]))
-        assert np.diff(table[:, 0]) == pytest.approx(1 / sidecar["SamplingFrequency"], rel=0.1)
-        on_target = table[(table[:, 0] > first["start_s"]) & (table[:, 0] < first["end_s"])]
-        upper_left_deg = np.degrees(np.arctan((-264.5 - x_mm) / 1500)), 9.85
-        assert np.nanmedian(on_target[:, 1:3], axis=0) == pytest.approx(upper_left_deg, abs=0.6)
-
-
-def test_the_bids_validator_accepts_it(bids):
-    validator = shutil.which(os.environ.get("BIDS_VALIDATOR", "bids-validator-deno"))
-    if not validator:
-        pytest.skip("install bids-validator-deno, or name it in BIDS_VALIDATOR")
-    result = subprocess.run([validator, bids], capture_output=True, text=True, timeout=180)
-    assert result.returncode == 0, result.stdout

@@ -14,6 +14,7 @@ from eyetrack_vr.analysis.recording import analyse
 from eyetrack_vr.analysis.tables import read_table, write_table
 from eyetrack_vr.analysis.trials import annotation_table, find_trials
 from eyetrack_vr.benchmarking.sample_tables import append_samples
+from eyetrack_vr.pipeline.clock import RecordingClock
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.recording.annotations import Annotation, read_annotations
 from eyetrack_vr.simulation.scanpath import Saccade, angles_deg, directions_headset
@@ -112,6 +113,18 @@ def test_marks_that_do_not_pair_are_named_and_make_no_trial():
     assert list(trials.status) == statuses and len(troubles) == 5 and "'trial_start' at 4.000" in troubles[2]
     assert trials.duration_s.dropna().to_dict() == {2: 1.0, 4: 1.0}
     assert trials.trial.fillna(0).tolist() == [0, 1, 2, 0, 3, 4, 5]
+
+
+@pytest.mark.parametrize(("step_s", "spoiled"), [(7200, [1]), (-100, [1]), (-3, [0, 1])])
+def test_a_step_of_the_clock_spoils_only_the_trials_that_it_touches(step_s, spoiled):
+    def stamped(times_s):
+        return 100 + times_s + np.where(times_s > 5, step_s, 0)
+
+    marks = [mark(float(stamped(at + lasts)), trial=at) for at in (1, 4, 9) for mark, lasts in ((start, 0), (end, 1.9))]
+    trials = find_trials(marks, TrialRules(), [], [].append, RecordingClock(stamped(TIMES_S))).dropna(
+        subset="duration_s"
+    )
+    assert trials.trial.tolist() == np.delete([1, 4, 9], spoiled).tolist() and set(trials.status) == {"complete"}
 
 
 def test_trials_are_counted_where_their_own_numbers_repeat():
