@@ -8,8 +8,9 @@ import pandas as pd
 
 from eyetrack_vr.analysis.blinks import find_blinks
 from eyetrack_vr.analysis.events import Samples, find_events_in_blocks
+from eyetrack_vr.analysis.saccades import running_median
 from eyetrack_vr.analysis.sampling import typical_period_s
-from eyetrack_vr.arrays import Array
+from eyetrack_vr.arrays import Array, unit
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
 from eyetrack_vr.processing.mapping import FEATURES_CSV, GAZE_CSV
@@ -20,6 +21,7 @@ NORMALS = [[f"gaze_normal{eye_id}_{axis}" for axis in "xyz"] for eye_id in (0, 1
 # Beside the gaze, from `process` and from our exporter in Player, with the column of each that holds the time.
 LID_TABLES = {FEATURES_CSV: "timestamp", "eyetrack_vr_pupil.csv": "pupil_timestamp"}
 LONGEST_PERIOD_S = 0.11
+OFFSET_SAMPLES = 15  # the last ones before an eye is lost are often wrong
 
 
 def read_gaze(path: Path) -> Iterator[pd.DataFrame]:
@@ -37,6 +39,27 @@ def headset_samples(gaze: pd.DataFrame) -> Samples:
     return Samples(gaze.gaze_timestamp.to_numpy(), points_mm * signs[:, None], distances_m, np.zeros_like(points_mm))
 
 
+def joined_samples(gaze: pd.DataFrame) -> Samples:
+    """Returns a block's usable gaze without the jump that comes with the loss of one eye, which is no saccade.
+
+    One eye's ray is moved by as much as it lay from the combined gaze when both eyes last saw, and next see.
+    """
+    samples = headset_samples(gaze)
+    usable, seen = np.isfinite(samples.directions[:, 0]), gaze.reindex(columns=[NORMALS[0][0], NORMALS[1][0]]).notna()
+    both = usable & seen.all(axis=1).to_numpy()
+    if not both.any():
+        return samples
+    with np.errstate(all="ignore"):
+        directions = unit(samples.directions)
+    for names in NORMALS:
+        rays = gaze.reindex(columns=names).to_numpy()
+        alone = np.flatnonzero(usable & ~both & np.isfinite(rays[:, 0]))
+        usual = running_median((directions - rays)[both], OFFSET_SAMPLES)
+        offsets = [np.interp(alone, np.flatnonzero(both), axis) for axis in usual.T]
+        directions[alone] = rays[alone] + np.column_stack(offsets)
+    return samples._replace(directions=directions)
+
+
 def blinks_beside(path: Path) -> Array | None:
     """Returns the blinks in the table of lids that belongs to this gaze, or None if there is no such table."""
     for name, time in LID_TABLES.items():
@@ -48,7 +71,7 @@ def blinks_beside(path: Path) -> Array | None:
 
 def events_in_export(path: Path, blinks_s: Array | None) -> pd.DataFrame:
     """Returns the events of a table of gaze."""
-    return find_events_in_blocks(map(headset_samples, read_gaze(path)), blinks_s)
+    return find_events_in_blocks(map(joined_samples, read_gaze(path)), blinks_s)
 
 
 def check_export(path: Path) -> None:

@@ -20,7 +20,7 @@ class Grid:
 
     times_s: Array  # when the frames were exposed, as near as can be told
     points_deg: Array  # (rows, 3) on a sphere whose radius makes short chords read in degrees
-    seen: Array  # whether a usable sample fell on the row
+    seen: Array  # whether a sample fell on the row
     rows: Array  # of each sample that was given
     period_s: float
 
@@ -72,14 +72,14 @@ def frame_numbers(times_s: Array, period_s: float) -> Array:
 
 
 def on_grid(times_s: Array, directions: Array, period_s: float) -> Grid:
-    """Takes increasing times and unit directions, of which at least one is not NaN."""
+    """Takes increasing times and unit directions of the usable samples."""
     frames = frame_numbers(times_s, period_s)
     together = max(round(SHORTEST_PERIOD_S / period_s), 1)
-    rows, usable = frames // together, np.isfinite(directions[:, 0])
+    rows = frames // together
     every = np.arange(rows[-1] + 1)
-    counts = np.bincount(rows[usable], minlength=len(every))
+    counts = np.bincount(rows, minlength=len(every))
     seen = counts > 0
-    means = [np.bincount(rows[usable], axis, len(every))[seen] / counts[seen] for axis in directions[usable].T]
+    means = [np.bincount(rows, axis, len(every))[seen] / counts[seen] for axis in directions.T]
     points = np.column_stack([np.interp(every, every[seen], axis) for axis in means])
     drift_s = uniform_filter1d(times_s - times_s[0] - frames * period_s, JITTER_WINDOW, mode="nearest")
     even_s = times_s[0] + every * together * period_s + np.interp(every * together, frames, drift_s)

@@ -23,8 +23,8 @@ STEPS_DEG = [(2, 0), (0, 4), (-8, 0), (6, -6), (-16, 0), (12, 0), (4, 2)]
 SACCADES = [Saccade(0.5 + 0.5013 * number, *step) for number, step in enumerate(STEPS_DEG)]
 
 
-def gaze(times_s, saccades=SACCADES, noise_deg=0.03, extra_deg=0.0):
-    noise = np.random.default_rng(0).normal(0, noise_deg, (len(times_s), 2))
+def gaze(times_s, saccades=SACCADES, noise_deg=0.03, extra_deg=0.0, seed=0):
+    noise = np.random.default_rng(seed).normal(0, noise_deg, (len(times_s), 2))
     return directions_headset(angles_deg(times_s, saccades) + noise + extra_deg)
 
 
@@ -192,6 +192,27 @@ def test_the_command_reads_a_table_as_a_spreadsheet_saves_it(tmp_path):
         assert main(["events", str(source), "--out", str(source.with_suffix(".out"))]) == 0
     assert (tmp_path / "saved.out").read_text() == (tmp_path / "gaze.out").read_text()
     assert Counter(pd.read_csv(tmp_path / "gaze.out").type) == {"fixation": 8, "saccade": 7}
+
+
+@pytest.mark.parametrize("rate_hz", [30, 120, 200])
+@pytest.mark.parametrize("lost_s", [(1.8, 2.3), (0, 4)])
+def test_stock_gaze_that_reuses_frames_and_loses_an_eye(tmp_path, rate_hz, lost_s):
+    """Pupil pairs each frame with the other eye's next one, and maps an unclear frame and its partner on their own."""
+    eyes_s = times(rate_hz), times(rate_hz) + 0.3 / rate_hz
+    rays = [gaze(eyes_s[eye], noise_deg=0.1, extra_deg=[3 * eye - 1.5, 0], seed=eye) for eye in (0, 1)]
+    rows = []
+    for frame, time_s in enumerate(eyes_s[0][:-1]):
+        if 0.7 < time_s < 0.9 or lost_s[0] <= time_s < lost_s[1]:
+            rows += [(time_s, 0.9, *rays[0][frame], *rays[0][frame], *[np.nan] * 3), (eyes_s[1][frame], 0.1, *[1] * 9)]
+            continue
+        for right in (frame, frame + 1):
+            pair = rays[0][right], rays[1][frame]
+            rows.append(((eyes_s[0][right] + eyes_s[1][frame]) / 2, 0.9, *sum(pair), *pair[0], *pair[1]))
+    names = [f"gaze_{kind}_{axis}" for kind in ("point_3d", "normal0", "normal1") for axis in "xyz"]
+    pd.DataFrame(rows, columns=["gaze_timestamp", "confidence", *names]).to_csv(tmp_path / "gaze.csv", index=False)
+    events = events_in_export(tmp_path / "gaze.csv", None)
+    assert list(events.type) == ["fixation", "saccade"] * 7 + ["fixation"]
+    assert of_type(events, "saccade").amplitude_deg.tolist() == pytest.approx(truth("amplitude_deg"), abs=0.5)
 
 
 @pytest.mark.parametrize(
