@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from eyetrack_vr.analysis.sampling import Grid, runs
 from eyetrack_vr.arrays import Array
@@ -64,4 +64,7 @@ def _smoothed(values: Array, sd_rows: float) -> Array:
 
 def _speed(velocity: Array, weights: Array, sd_rows: float) -> Array:
     """Of the mean velocity around each row, so that drifts in different directions cancel."""
-    return np.asarray(np.linalg.norm(_smoothed(velocity, sd_rows), axis=1) / (_smoothed(weights, sd_rows) + 1e-9))
+    sums = np.vstack([velocity.T, weights])
+    for _ in range(3):  # three running means are near enough to a Gaussian, and cost the same at any width
+        sums = uniform_filter1d(sums, 2 * round(sd_rows) + 1, mode="nearest")
+    return np.asarray(np.linalg.norm(sums[:3], axis=0) / (np.abs(sums[3]) + 1e-6))

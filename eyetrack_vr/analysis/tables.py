@@ -67,7 +67,9 @@ def number_lines(columns: Mapping[str, Array]) -> list[str]:
 def _form(name: str, values: Array) -> str:
     if name.startswith("world_"):
         return "%.6f"  # the last of four decimals would be 0.006° of direction
-    return "%.0f" if values.dtype.kind != "f" or name in ("trial", "eye_id") else f"%.{DECIMALS}f"
+    if values.dtype.kind != "f" or name == "eye_id":
+        return "%d"
+    return "%.0f" if name == "trial" else f"%.{DECIMALS}f"
 
 
 def write_numbers(path: Path, names: Sequence[str], blocks: Iterable[Mapping[str, Array]]) -> None:

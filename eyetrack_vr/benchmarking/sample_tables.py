@@ -31,6 +31,8 @@ def append_samples(folder: Path, times_s: Array, points_mm: Array, diameters_mm:
     lids = {"timestamp": times_s.repeat(2), "openness": openness.repeat(2), **frames}
     pupils = {name: values.repeat(2) for name, values in {"pupil_timestamp": times_s.repeat(2), **frames}.items()}
     pupils["diameter_3d"] = np.column_stack([np.full(seen.size, np.nan), np.nan_to_num(diameters_mm).ravel()]).ravel()
+    # As in Player's export, every other row is a 2d one, whose 3d columns are empty.
+    pupils |= dict.fromkeys(PUPIL_COLUMNS[PUPIL_COLUMNS.index("diameter_3d") + 1 :], 0 * pupils["diameter_3d"] + FILLER)
     _append(folder / GAZE_CSV, GAZE_COLUMNS, gaze)
     _append(folder / DETAILS_CSV, columns.GAZE_COLUMNS, details)
     _append(folder / FEATURES_CSV, feature_columns(5), lids)
