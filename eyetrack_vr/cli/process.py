@@ -112,6 +112,7 @@ def run(arguments: argparse.Namespace) -> int:
     bids = arguments.bids_root.absolute() if arguments.bids_root else out / destination.BIDS_FOLDER
     for folder in (out, bids):
         destination.check_outside(folder, [source.resolve() for source in sources])
+    summary_table.claim_summary(Ledger(out))
     folders, outcomes, troubled = destination.result_folders(list(sources), out, sources), [], 0
     cores = arguments.jobs or usable_cores()
     with tqdm(unit=" frames", disable=None, leave=False, smoothing=0) as bar:
@@ -127,13 +128,15 @@ def run(arguments: argparse.Namespace) -> int:
                     report = summary_table.read_report(outcome.folder)
                     print(f"[{len(outcomes)}/{len(folders)}] {outcome.folder}: {outcome.result.value}", flush=True)
                     print_figures(report)
+                    if outcome.reason:
+                        tell(outcome.reason)
                     troubled += bool(report["unreadable"])
     finished = summary_table.finished_folders(out)
     if finished or len(sources) > 1:
-        summary_table.write_summary(out, outcomes)
         ledger, named = Ledger(out), {folders[source]: (source, path) for source, path in sources.items()}
+        summary_table.claim_summary(ledger)
         members = study_members(ledger, named, pattern, table, complain)
-        failures = [outcome.reason for outcome in outcomes if outcome.result is batch.Result.FAILED]
+        failures = summary_table.remember_failures(ledger, outcomes)
         wants_bids = finished and (arguments.bids or arguments.bids_root)
         write_study_files(ledger, members, failures, bids if wants_bids else None, complain)
     if len(sources) > 1:

@@ -32,6 +32,14 @@ class Ledger:
         """Takes the file as ours, in its present state."""
         self._digests[self._key(path)] = content_digest(path)
 
+    def check_ours(self, path: Path) -> None:
+        if path.exists() and self._key(path) not in self._digests:
+            raise InputError(f"{path} exists and is not a result of this command: move it, or choose another --out")
+
+    def adopt(self, path: Path) -> None:
+        """Takes an unlisted file as one of ours that may have been edited."""
+        self._digests.setdefault(self._key(path), "")
+
     def remove(self, path: Path) -> None:
         """Deletes a file that is just as we wrote it, and the folders that this leaves empty."""
         if self._key(path) in self._digests and self.is_replaceable(path):
@@ -44,8 +52,7 @@ class Ledger:
     @contextmanager
     def writing(self, path: Path) -> Iterator[Path]:
         """Yields a scratch path that becomes `path`. An edited file of ours is kept, and any other refused."""
-        if path.exists() and self._key(path) not in self._digests:
-            raise InputError(f"{path} exists and is not a result of this command: move it, or choose another --out")
+        self.check_ours(path)
         with replacing(path) as scratch:
             yield scratch
             if not self.is_replaceable(path):

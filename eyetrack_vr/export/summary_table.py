@@ -1,14 +1,18 @@
 """summary.csv: one row for each recording of a study."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from eyetrack_vr.errors import InputError
+from eyetrack_vr.export.ledger import Ledger
 from eyetrack_vr.processing.batch import JobOutcome, Result
 from eyetrack_vr.processing.destination import SUMMARY_CSV, read_stamp
 from eyetrack_vr.quality.tracks import COMBINED
 from eyetrack_vr.recording.tables import as_text, csv_writer
+from eyetrack_vr.recording.typed_tables import find_header
 from eyetrack_vr.report import REPORT_JSON
 
 VALIDATION_MEASURES = (
@@ -35,11 +39,32 @@ def finished_folders(out: Path) -> list[Path]:
     ]
 
 
-def write_summary(out: Path, outcomes: Sequence[JobOutcome]) -> None:
-    rows = {folder.name: _row(read_report(folder)) for folder in finished_folders(out)}
-    for failed in (outcome for outcome in outcomes if outcome.result is Result.FAILED):
-        rows[failed.folder.name] = {"status": "failed", "message": failed.reason, "source": str(failed.source)}
-    with csv_writer(out / SUMMARY_CSV, COLUMNS) as writer:
+def claim_summary(ledger: Ledger) -> None:
+    """Raises if summary.csv is the user's own. One from release 0.1.0 is in no ledger, and is known by its columns."""
+    path = ledger.folder / SUMMARY_CSV
+    if path.is_file():
+        with suppress(InputError):
+            find_header(path, COLUMNS)
+            ledger.adopt(path)
+    ledger.check_ours(path)
+
+
+def remember_failures(ledger: Ledger, outcomes: Sequence[JobOutcome]) -> dict[str, dict[str, str]]:
+    """Returns the message and source of each recording whose last attempt failed, in this call or an earlier one."""
+    attempted = {str(outcome.source) for outcome in outcomes}
+    failures = {name: row for name, row in ledger.notes.get("failures", {}).items() if row["source"] not in attempted}
+    for outcome in outcomes:
+        failures.pop(outcome.folder.name, None)
+        if outcome.result is Result.FAILED:
+            failures[outcome.folder.name] = {"message": outcome.reason, "source": str(outcome.source)}
+    ledger.notes["failures"] = failures
+    return failures
+
+
+def write_summary(ledger: Ledger, failures: Mapping[str, Mapping[str, str]]) -> None:
+    rows = {folder.name: _row(read_report(folder)) for folder in finished_folders(ledger.folder)}
+    rows |= {name: {"status": "failed", **failure} for name, failure in failures.items()}
+    with ledger.writing(ledger.folder / SUMMARY_CSV) as scratch, csv_writer(scratch, COLUMNS) as writer:
         for name in sorted(rows):
             cells = map({**rows[name], "recording": name}.get, COLUMNS)
             writer.writerow([f"{cell:.6g}" if isinstance(cell, float) else as_text(cell) for cell in cells])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,34 @@ def test_a_result_that_is_open_in_excel_costs_nothing(
     monkeypatch.setattr(os, "replace", as_on_windows)
     assert run(brief, "--eye", "left") == 1
     assert "open in Excel" in capsys.readouterr().err and contents(tmp_path / "out/brief") == before
+
+
+def test_a_users_summary_is_refused_before_any_work(run, brief, tmp_path, capsys):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/summary.csv").write_text("participant,age\nP1,31\n")
+    assert run(brief) == 1
+    assert "summary.csv exists" in capsys.readouterr().err
+    assert list(contents(tmp_path / "out").values()) == [b"participant,age\nP1,31\n"]
+
+
+@pytest.mark.parametrize("by_0_1_0", [False, True])
+def test_an_edited_summary_is_kept(run, brief, tmp_path, by_0_1_0):
+    assert run(brief) == 0 == run(brief)
+    summary = tmp_path / "out/summary.csv"
+    summary.write_text(edited := summary.read_text().replace("done", "exclude"))
+    if by_0_1_0:
+        for path in list(summary.parent.glob("[!s]*.*")):
+            path.unlink()
+    assert run(brief) == 0
+    assert [path.read_text() for path in summary.parent.glob("summary *")] == [edited]
+
+
+def test_a_failed_recording_keeps_its_row_until_it_succeeds(run, brief, tmp_path):
+    def statuses():
+        return {row["recording"]: row["status"] for row in rows_of(tmp_path / "out/summary.csv")}
+
+    bad = shutil.copytree(brief, tmp_path / "bad", ignore=shutil.ignore_patterns("*.npy"))
+    assert run(brief, bad) == 1 and run(brief) == 0
+    assert statuses() == {"bad": "failed", "brief": "done"}
+    shutil.copytree(brief, bad, dirs_exist_ok=True)
+    assert run(bad) == 0 and statuses() == {"bad": "done", "brief": "done"}
