@@ -19,13 +19,14 @@ RUN_SUBJECTS = (subjects.SHOULD_START, subjects.ADD_REF_DATA, subjects.SHOULD_ST
 class HeadsetChoreography(HMD3DChoreographyPlugin):
     label = "eyetrack_vr (Unity)"
     is_user_selectable = is_session_persistent = True
+    _menu_was_open = False  # that of the last instance
 
     def __init__(self, g_pool: Any, **_: Any) -> None:
         self._control: Optional[HeadsetControl] = None
         super().__init__(g_pool)
         g_pool.plugin_by_name[NAME_IN_UNITY] = type(self)
         self._control = _find_control(g_pool)
-        self._control.orphaned = False
+        self._replaces_itself, self._control.orphaned = self._control.orphaned, False
 
     @classmethod
     def supported_gazer_classes(cls) -> List[type]:
@@ -47,6 +48,19 @@ class HeadsetChoreography(HMD3DChoreographyPlugin):
 
     def get_init_dict(self) -> Message:
         return {}
+
+    def init_ui(self) -> None:
+        """Leaves the menus as they are when Unity starts it anew. Pupil opens the menu of every plugin that starts."""
+        bar = self.g_pool.menubar
+        before = [(menu, menu.collapsed) for menu in (bar, *bar.elements)]
+        super().init_ui()
+        if self._replaces_itself and not HeadsetChoreography._menu_was_open:
+            for menu, collapsed in (*before, (self.menu, True)):
+                menu.collapsed = collapsed
+
+    def deinit_ui(self) -> None:
+        HeadsetChoreography._menu_was_open = not self.menu.collapsed
+        super().deinit_ui()
 
     def cleanup(self) -> None:
         self.g_pool.plugin_by_name[NAME_IN_UNITY] = HMD3DChoreographyPlugin

@@ -4,17 +4,16 @@ from typing import Any, Dict
 
 from plugin import System_Plugin_Base
 
+from eyetrack_vr.capture.clock_marks import ClockMarks
 from eyetrack_vr.capture.dispatcher import Dispatcher
 from eyetrack_vr.capture.session import CaptureSession
 from eyetrack_vr.capture.settings import own_folder
-from eyetrack_vr.capture.world_view import GazeTrace, world_drawing
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.protocol import Message, subjects
 
 from .guard import guarded
-from .lettering import window_units
 from .menus import fill_control_menu
-from .painter import Painter
+from .panel import HeadsetPanel
 from .pupil_host import PupilHost, our_gazers
 
 
@@ -29,7 +28,7 @@ class HeadsetControl(System_Plugin_Base):
         self.host = PupilHost(g_pool)
         self.session = CaptureSession(self.host, own_folder(g_pool.user_dir))
         self.dispatcher, self.orphaned = Dispatcher(self.session), False
-        self._trace, self._first_turn = GazeTrace(), True
+        self._clock_marks, self._first_turn = ClockMarks(self.host), True
 
     @classmethod
     def parse_pretty_class_name(cls) -> str:
@@ -52,8 +51,7 @@ class HeadsetControl(System_Plugin_Base):
     def recent_events(self, events: Dict[str, Any]) -> None:
         if self._is_wanted():
             self.dispatcher.on_datums(events.get("pupil", ()), events.get("gaze", ()))
-            if self.g_pool.app == "capture":
-                self._trace.add(events.get("gaze", ()))
+            self._clock_marks.poll()
 
     @guarded
     def on_drop(self, paths: Any) -> bool:
@@ -69,17 +67,14 @@ class HeadsetControl(System_Plugin_Base):
     def init_ui(self) -> None:
         self.add_menu()
         self.menu.label, self.menu_icon.order = self.pretty_class_name, 0.31
-        self._painter = Painter()
         fill_control_menu(self.menu, self.session)
+        self.g_pool.plugins.add(HeadsetPanel, {"dispatcher": self.dispatcher})
 
     def deinit_ui(self) -> None:
         self.remove_menu()
-
-    @guarded
-    def gl_display(self) -> None:
-        label = getattr(self.g_pool.active_gaze_mapping_plugin, "label", "")
-        with window_units() as (_, _, scale):
-            self._painter.paint(world_drawing(self.dispatcher, self._trace, label, self.g_pool.get_timestamp()), scale)
+        for plugin in self.g_pool.plugins:
+            if isinstance(plugin, HeadsetPanel):
+                plugin.alive = False
 
     def _is_wanted(self) -> bool:
         if self._first_turn:

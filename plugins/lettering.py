@@ -27,7 +27,14 @@ class Lettering:
         self._font.add_font("opensans", ui.get_opensans_font_path())
         self._font.set_align_string(v_align="left", h_align="top")  # pyglui has the two names the wrong way round
 
-    def write(self, corner: Sequence[float], words: str, colour: Sequence[float], scale: float) -> None:
-        self._font.set_size(FONT_SIZE * scale)
+    def write(
+        self, corner: Sequence[float], words: str, colour: Sequence[float], scale: float, size: float = FONT_SIZE
+    ) -> None:
+        self._font.set_size(size * scale)
         self._font.set_color_float(tuple(colour))
         self._font.draw_text(corner[0] * scale, corner[1] * scale, words)
+
+    def fitting_size(self, words: str, size: float, width: float) -> float:
+        """Returns the largest whole size, up to the given one, at which the words are no wider than that."""
+        self._font.set_size(size)
+        return float(max(int(size * min(width / max(self._font.text_bounds(0, 0, words), 1), 1)), 2))

@@ -17,7 +17,9 @@ class Painter:
     def paint(self, drawing: Drawing, scale: float = 1.0) -> None:
         for shape in drawing:
             if isinstance(shape, Text):
-                self._lettering.write(shape.corner, shape.words, shape.colour, scale)
+                size = self._lettering.fitting_size(shape.words, shape.size, shape.width)
+                corner = shape.corner[0], shape.corner[1] + (shape.size - size) / 2
+                self._lettering.write(corner, shape.words, shape.colour, scale, size)
             elif isinstance(shape, Box):
                 (x, y), (width, height) = shape.corner, shape.size
                 GL.glColor4f(*shape.colour)

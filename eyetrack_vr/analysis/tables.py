@@ -15,7 +15,7 @@ from eyetrack_vr.recording.tables import FORMULA_STARTS, as_text, csv_writer
 from eyetrack_vr.recording.typed_tables import BLOCK_ROWS
 
 EVENTS_CSV, ANNOTATIONS_CSV, TRIALS_CSV = "events.csv", "annotations.csv", "trials.csv"
-OBJECTS_CSV = "objects.csv"
+OBJECTS_CSV, CLOCKS_CSV = "objects.csv", "clocks.csv"
 PUPIL_TRACE_CSV, PUPIL_EPOCHS_CSV = "pupil_trace.csv", "pupil_epochs.csv"
 NAMES = ("recording", "participant", "session", "task", "label", "profile", "object")  # text, even if all digits
 DECIMALS = 4

@@ -1,5 +1,6 @@
 """Pictures as plain data, for the plugins to paint."""
 
+import math
 import textwrap
 from typing import List, NamedTuple, Sequence, Tuple, Union
 
@@ -7,6 +8,7 @@ Colour = Tuple[float, float, float, float]
 Point = Sequence[float]
 
 WHITE, GREY, SHADE = (1.0, 1.0, 1.0, 1.0), (1.0, 1.0, 1.0, 0.35), (0.0, 0.0, 0.0, 0.7)
+BLACK, SLATE = (0.0, 0.0, 0.0, 1.0), (0.16, 0.17, 0.2, 1.0)
 # Okabe and Ito's palette, which colour-blind people can tell apart.
 ORANGE, SKY, GREEN = (0.9, 0.62, 0.0, 1.0), (0.34, 0.71, 0.91, 1.0), (0.0, 0.75, 0.55, 1.0)
 YELLOW, PURPLE, RED = (0.94, 0.89, 0.26, 1.0), (0.8, 0.47, 0.65, 1.0), (1.0, 0.42, 0.1, 1.0)
@@ -34,6 +36,8 @@ class Text(NamedTuple):
     corner: Point
     words: str
     colour: Colour = WHITE
+    size: float = 17
+    width: float = math.inf  # wider text is set smaller
 
 
 Drawing = List[Union[Line, Dots, Box, Text]]

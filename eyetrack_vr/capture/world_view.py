@@ -1,144 +1,106 @@
-"""What the world window shows: what is active, the error at each target, and gaze against time."""
+"""The world window's panel: who, whether ready and the last accuracy in large type, with details and plots below."""
 
 import math
-from collections import deque
-from typing import Deque, Dict, List, Sequence, Tuple
+from typing import List, Optional, Sequence, Tuple
 
-import numpy as np
-
-from eyetrack_vr.calibration.profile import Report
 from eyetrack_vr.capture.dispatcher import Dispatcher
-from eyetrack_vr.capture.drawing import (
-    GREEN,
-    GREY,
-    MARGIN,
-    ORANGE,
-    RED,
-    SHADE,
-    SKY,
-    WHITE,
-    YELLOW,
-    Box,
-    Dots,
-    Drawing,
-    Line,
-    Note,
-    Point,
-    Text,
-    notes_box,
-)
+from eyetrack_vr.capture.drawing import BLACK, MARGIN, RED, SLATE, WHITE, YELLOW, Box, Drawing, Note, Text, notes_box
 from eyetrack_vr.capture.eye_view import eye_notes
-from eyetrack_vr.features.types import USABLE_CONFIDENCE
+from eyetrack_vr.capture.plots import PLOT_SIZE, GazeTrace, calibration_plot, validation_plot
+from eyetrack_vr.capture.readiness import readiness
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.protocol import Received
-from eyetrack_vr.protocol.params import CORNEAL_GAZER
 from eyetrack_vr.quality.tracks import COMBINED
 from eyetrack_vr.quality.validation import Validation
 
-CORNER, WIDTH, PLOT_SIZE = (130, 110), 620, (305, 260)
-MAGNIFICATION = 5
-TRACE_S, TRACE_RANGE_DEG, TRACE_STEP_S = 5.0, 25.0, 0.008
-EYE_COLOURS = {0: ORANGE, 1: SKY}
+# Pupil's buttons and recording timer lie left of this. Its log ends 280 above the bottom of the default window.
+LEFT = 215
+HEADLINE_HEIGHT, HEADLINE_SIZE = 86, 66
+HEADLINE_SHARES = (0.33, 0.42, 0.25)  # of the width: who, whether ready, accuracy
+LEAST_NOTES_WIDTH = 420  # plots give way to it
 
 
-class GazeTrace:
-    def __init__(self) -> None:
-        self._samples: Deque[Tuple[float, Sequence[float]]] = deque(maxlen=int(TRACE_S / TRACE_STEP_S))
+class WorldPanel:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self._session, self._trace = dispatcher, dispatcher.session, GazeTrace()
+        self._validation: Optional[Validation] = None
+        self._validated_s, self._validated_shifts = 0.0, self._shifts()
 
-    def add(self, gaze_datums: Sequence[Received]) -> None:
-        for gaze in gaze_datums:
-            step_s = gaze["timestamp"] - self._samples[-1][0] if self._samples else math.inf
-            if abs(step_s) >= TRACE_STEP_S and gaze["confidence"] >= USABLE_CONFIDENCE and "gaze_point_3d" in gaze:
-                self._samples.append((gaze["timestamp"], gaze["gaze_point_3d"]))
+    def update(self, gaze_datums: Sequence[Received]) -> None:
+        self._trace.add(gaze_datums)
+        if self._session.validation is not self._validation:
+            self._validation = self._session.validation
+            self._validated_s, self._validated_shifts = self._session.host.now_s(), self._shifts()
 
-    def drawing(self, corner: Point, now_s: float) -> Drawing:
-        (x, y), (width, height) = corner, PLOT_SIZE
-        drawing: Drawing = [
-            Box(corner, PLOT_SIZE, SHADE),
-            Line([(x, y + height / 2), (x + width, y + height / 2)], GREY),
+    def drawing(self, gazer_label: str, right: float, bottom: float) -> Drawing:
+        """Draws along the bottom of the free part of the window. With the panel switched off, only problems show."""
+        width, shown = max(right - MARGIN - LEFT, 200), self._session.settings.show_panel
+        notes = [note for note in self._notes(gazer_label) if shown or note[1] == RED]
+        has_errors = bool(self._session.validation or self._session.calibration)
+        plots = shown * min(1 + has_errors, max(int((width - LEAST_NOTES_WIDTH) // PLOT_SIZE[0]), 0))
+        notes_width = width - plots * PLOT_SIZE[0]
+        height = max(notes_box(notes, (0, 0), notes_width)[1], shown * PLOT_SIZE[1])
+        top = bottom - MARGIN - height
+        drawing = [Box((LEFT, top), (width, height), BLACK), *notes_box(notes, (LEFT, top), notes_width)[0]]
+        now_s, last_corner = self._session.host.pupil_time_s(), (LEFT + width - PLOT_SIZE[0], top)
+        if plots > has_errors:
+            drawing += self._trace.drawing((LEFT + notes_width, top), now_s)
+        if plots and self._session.validation:
+            drawing += validation_plot(self._session.validation, last_corner)
+        elif plots and self._session.calibration:
+            drawing += calibration_plot(self._session.calibration.report, last_corner)
+        return drawing + self._headline(top - HEADLINE_HEIGHT, width, now_s) if shown else drawing
+
+    def _headline(self, top: float, width: float, now_s: float) -> Drawing:
+        session = self._session
+        state, colour = readiness(self._dispatcher, has_gaze=self._trace.has_recent_gaze(now_s))
+        # The stock gazer keeps no profiles, so the chosen name would say nothing about its calibration.
+        who = session.settings.profile if session.calibration or not session.host.active_gazer_name() else "Stock"
+        cells = [
+            ("Profile, recentred" if session.is_recentred() else "Profile", who, SLATE, WHITE),
+            ("The next run is a validation" if session.validate_next else "", state, colour, BLACK),
+            (*self._accuracy(), SLATE, WHITE),
         ]
-        drawing.append(Text((x + MARGIN, y + 4), f"Gaze over {TRACE_S:.0f} s, ±{TRACE_RANGE_DEG:.0f}°"))
-        rows = np.array([(time_s - now_s, *point) for time_s, point in self._samples]).reshape(-1, 4)
-        rows = rows[(rows[:, 0] > -TRACE_S) & (rows[:, 0] <= 0)]
-        for axis, sign, name, colour in ((1, 1, "across", YELLOW), (2, -1, "up", GREEN)):
-            share = np.clip(np.degrees(np.arctan2(sign * rows[:, axis], rows[:, 3])) / TRACE_RANGE_DEG, -1, 1)
-            points = np.column_stack([x + width * (1 + rows[:, 0] / TRACE_S), y + height * (1 - share) / 2])
-            drawing += [Dots(points.tolist(), colour, 3), Text((x + width - 140 + 55 * axis, y + 4), name, colour)]
+        drawing: Drawing = []
+        left = float(LEFT)
+        for share, (caption, words, ground, ink) in zip(HEADLINE_SHARES, cells):
+            room = share * width - 2 * MARGIN
+            drawing.append(Box((left, top), (share * width, HEADLINE_HEIGHT), ground))
+            drawing.append(Text((left + MARGIN, top + 3), caption, ink, width=room))
+            drawing.append(Text((left + MARGIN, top + 16), words, ink, HEADLINE_SIZE, room))
+            left += share * width
         return drawing
 
+    def _accuracy(self) -> Tuple[str, str]:
+        """Returns a caption and the figure."""
+        session = self._session
+        if session.validation:
+            minutes = (session.host.now_s() - self._validated_s) // 60
+            shifted = self._shifts() != self._validated_shifts
+            when = "before recentring" if shifted else f"{minutes:.0f} min ago" if minutes else "just now"
+            error_deg, caption = session.validation.overall[COMBINED].accuracy_deg, f"Validated {when}"
+        else:
+            error_deg = session.calibration.report.error_deg if session.calibration else math.nan
+            caption = "Calibration error" if session.calibration else "Accuracy"
+        return caption, f"{error_deg:.2f}°" if math.isfinite(error_deg) else "–"
 
-def world_drawing(dispatcher: Dispatcher, trace: GazeTrace, gazer_label: str, now_s: float) -> Drawing:
-    """With the panel switched off, only problems show."""
-    session, notes = dispatcher.session, world_notes(dispatcher, gazer_label)
-    if not session.settings.show_panel:
-        return notes_box([note for note in notes if note[1] == RED], CORNER, WIDTH)[0]
-    drawing, bottom = notes_box(notes, CORNER, WIDTH)
-    drawing += trace.drawing((CORNER[0], bottom + 10), now_s)
-    beside = (CORNER[0] + WIDTH - PLOT_SIZE[0], bottom + 10)
-    if session.validation:
-        drawing += _validation_drawing(session.validation, beside)
-    elif session.profile and session.host.active_gazer_name() == CORNEAL_GAZER:
-        drawing += _calibration_drawing(session.profile.report, beside)
-    return drawing
+    def _shifts(self) -> List[List[float]]:
+        profile = self._session.profile
+        return [list(model.recentre_deg) for _, model in sorted(profile.eyes.items())] if profile else []
 
-
-def world_notes(dispatcher: Dispatcher, gazer_label: str) -> List[Note]:
-    session, settings = dispatcher.session, dispatcher.session.settings
-    reports = sorted(session.eye_reports.items())
-    detector = "eyetrack_vr" if any(report["running"] for _, report in reports) else "stock"
-    notes = [(f"Detector: {detector}.  Gazer: {gazer_label or 'none until you calibrate'}.", WHITE)]
-    if settings.gazer == CORNEAL_GAZER:
-        state = "not calibrated" if not session.profile else "recentred" if session.is_recentred() else "calibrated"
-        notes.append((f"Profile: {settings.profile} ({state}).  Eyes: {settings.eyes}.", WHITE))
-    for eye_id, report in reports:
-        notes += [(f"{EYE_NAMES[eye_id].title()}: {words}", colour) for words, colour in eye_notes(report)]
-    if dispatcher.collection:
-        notes.append(("Validating..." if dispatcher.collection.validating else "Calibrating...", SKY))
-    elif dispatcher.look:
-        notes.append(("Look at the target...", SKY))
-    elif session.validate_next:
-        notes.append(("The next run is a validation.", SKY))
-    if session.validation:
-        figures = "accuracy {accuracy_deg:.2f}°, precision {rms_s2s_deg:.2f}° RMS, loss {loss_pct:.1f}%"
-        notes.append((f"Validation: {figures.format_map(session.validation.overall[COMBINED]._asdict())}", WHITE))
-    if session.profile and session.host.active_gazer_name() == CORNEAL_GAZER:
-        notes.append((f"Calibration: {session.profile.report.error_deg:.2f}° with each target left out", WHITE))
-        notes += [(warning, YELLOW) for warning in session.profile.report.warnings]
-    return [*notes, (session.message, RED)]
-
-
-def _calibration_drawing(report: Report, corner: Point) -> Drawing:
-    places, scale, drawing = _targets([target.position_headset_mm for target in report.targets], corner)
-    drawing.append(Text((corner[0] + MARGIN, corner[1] + 4), f"Calibration error ×{MAGNIFICATION}"))
-    for eye_id, colour in EYE_COLOURS.items():
-        drawing.append(Text((corner[0] + PLOT_SIZE[0] - 85 + 45 * eye_id, corner[1] + 4), EYE_NAMES[eye_id], colour))
-    for target, place in zip(report.targets, places):
-        if target.dropped_eyes:
-            drawing.append(Dots([place], RED, 12))
-        for eye_id, miss_deg in target.misses_deg.items():
-            end = np.clip(place + np.array(miss_deg) * scale * MAGNIFICATION, corner, np.add(corner, PLOT_SIZE))
-            drawing.append(Line([place, end.tolist()], EYE_COLOURS[eye_id]))
-    return drawing
-
-
-def _validation_drawing(validation: Validation, corner: Point) -> Drawing:
-    places, _, drawing = _targets([target.position_headset_mm.tolist() for target in validation.targets], corner)
-    drawing.append(Text((corner[0] + MARGIN, corner[1] + 4), "Validation error in degrees"))
-    errors_by_place: Dict[Tuple[int, int], List[float]] = {}
-    for (x, y), measures in zip(places, validation.by_target[COMBINED]):
-        errors_by_place.setdefault((round(x), round(y)), []).append(measures.accuracy_deg)
-    for (x, y), errors_deg in errors_by_place.items():  # targets at several depths share a place
-        worst_deg = float(np.max(errors_deg))
-        drawing.append(
-            Text((x - 12, y + 2), f"{worst_deg:.2f}") if math.isfinite(worst_deg) else Dots([(x, y)], RED, 12)
-        )
-    return drawing
-
-
-def _targets(positions_headset_mm: Sequence[Sequence[float]], corner: Point) -> Tuple[List[Point], float, Drawing]:
-    """Where the targets lie in a plot, its units to a degree, and the plot with the targets alone."""
-    positions_mm = np.array(positions_headset_mm).reshape(-1, 3)
-    angles_deg = np.degrees(np.arctan2(positions_mm[:, :2], positions_mm[:, 2:]))
-    scale = (PLOT_SIZE[1] / 2 - 36) / float(np.abs(angles_deg).max(initial=1.0))
-    places = (angles_deg * scale + np.add(corner, np.divide(PLOT_SIZE, 2)) + (0, 6)).tolist()
-    return places, scale, [Box(corner, PLOT_SIZE, SHADE), Dots(places, WHITE, 6)]
+    def _notes(self, gazer_label: str) -> List[Note]:
+        session, reports = self._session, sorted(self._session.eye_reports.items())
+        detector = "eyetrack_vr" if any(report["running"] for _, report in reports) else "stock"
+        notes = [
+            (session.message, RED),
+            (f"Detector: {detector}.  Gazer: {gazer_label or 'none'}.  Eyes: {session.settings.eyes}.", WHITE),
+        ]
+        for eye_id, report in reports:
+            notes += [(f"{EYE_NAMES[eye_id].title()}: {words}", colour) for words, colour in eye_notes(report)]
+        if session.validation:
+            figures = "accuracy {accuracy_deg:.2f}°, precision {rms_s2s_deg:.2f}° RMS, loss {loss_pct:.1f}%"
+            notes.append((f"Validation: {figures.format_map(session.validation.overall[COMBINED]._asdict())}", WHITE))
+        if session.calibration:
+            notes.append((f"Calibration: {session.calibration.report.error_deg:.2f}° with each target left out", WHITE))
+            notes += [(warning, YELLOW) for warning in session.calibration.report.warnings]
+        return notes

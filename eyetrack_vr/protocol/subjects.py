@@ -15,7 +15,7 @@ GAZE_STOPPED, CLOCK_STEP = "eyetrack_vr.gaze.stopped", "eyetrack_vr.clock.step"
 LOOK_RESULT = "eyetrack_vr.look.result"
 VALIDATION_RESULT = "eyetrack_vr.validation.result"
 EYE_STATUS = "eyetrack_vr.eye.status"
-SCENE = "eyetrack_vr.scene"
+SCENE, CLOCKS = "eyetrack_vr.scene", "eyetrack_vr.clocks"
 
 # Between the eye processes and the world process.
 EYE_READY, EYE_CONFIGURE = "eyetrack_vr.eye.ready", "eyetrack_vr.eye.configure"

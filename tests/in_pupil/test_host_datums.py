@@ -15,7 +15,7 @@ from host_double.bench import AHEAD_MM, ASIDE_MM, CAMERA, GRAY, last, on, shut
 from eyetrack_vr.arrays import degrees_between
 from eyetrack_vr.capture.drawing import RED, Text
 from eyetrack_vr.capture.fit_guidance import fit_advice
-from eyetrack_vr.capture.world_view import GazeTrace, world_drawing
+from eyetrack_vr.capture.world_view import WorldPanel
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
 from eyetrack_vr.optics.camera import upright_signs
@@ -233,9 +233,9 @@ def test_before_any_calibration_every_clear_eye_fits_and_is_confident(camera):
 
 
 def words_shown(bench, colour=None):
-    trace = GazeTrace()
-    trace.add(on(bench.wear(1.1), "gaze"))
-    drawing = world_drawing(bench.control.dispatcher, trace, "Corneal", bench.pupil_time_s())
+    panel = WorldPanel(bench.control.dispatcher)
+    panel.update(on(bench.wear(1.1), "gaze"))
+    drawing = panel.drawing("Corneal", 1280, 720)
     return " ".join(shape.words for shape in drawing if isinstance(shape, Text) and colour in (None, shape.colour))
 
 
@@ -244,7 +244,7 @@ def test_the_world_window_shows_what_is_active_and_keeps_the_two_errors_apart(ca
     calibrated.set(validate_next=True)
     calibrated.calibrate(grid_targets_mm(10))
     assert all(
-        words in words_shown(calibrated) for words in ("Profile: default", "Validation: accuracy 0.", "Calibration: 0.")
+        words in words_shown(calibrated) for words in ("Profile default", "Validation: accuracy 0.", "Calibration: 0.")
     )
 
 

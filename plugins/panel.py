@@ -1,0 +1,32 @@
+"""Draws our panel in Capture's world window. It is a plugin of its own so as to be drawn last."""
+
+from typing import Any, Dict
+
+from plugin import System_Plugin_Base
+
+from eyetrack_vr.capture.dispatcher import Dispatcher
+from eyetrack_vr.capture.world_view import WorldPanel
+
+from .guard import guarded
+from .lettering import window_units
+from .painter import Painter
+
+
+class HeadsetPanel(System_Plugin_Base):
+    order = 0.85  # after Pupil's gaze marker
+
+    def __init__(self, g_pool: Any, dispatcher: Dispatcher) -> None:
+        super().__init__(g_pool)
+        self._panel, self._painter = WorldPanel(dispatcher), Painter()
+
+    @guarded
+    def recent_events(self, events: Dict[str, Any]) -> None:
+        self._panel.update(events.get("gaze", ()))
+
+    @guarded
+    def gl_display(self) -> None:
+        label, menu = getattr(self.g_pool.active_gaze_mapping_plugin, "label", ""), self.g_pool.menubar
+        with window_units() as (width, height, scale):
+            # The menu's left edge, which the user can drag, is counted from the window's right.
+            right = width if menu.collapsed else width - menu.configuration["size"][0] + menu.configuration["pos"][0]
+            self._painter.paint(self._panel.drawing(label, right, height), scale)
