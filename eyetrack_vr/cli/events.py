@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from eyetrack_vr.cli.study_options import one_thread_per_worker
+from eyetrack_vr.cli.study_options import one_thread_per_worker, tell
 from eyetrack_vr.errors import InputError
 
 
@@ -22,6 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     from eyetrack_vr.analysis.world_events import events_in_world, has_world
     from eyetrack_vr.processing.destination import read_stamp
     from eyetrack_vr.processing.mapping import GAZE_CSV
+    from eyetrack_vr.processing.publishing import keeping_earlier
 
     if arguments.out.is_file() and arguments.out.stat().st_size:
         with arguments.out.open("rb") as file:
@@ -35,7 +36,11 @@ def run(arguments: argparse.Namespace) -> int:
         events = events_in_export(arguments.gaze, blinks_s)
     if arguments.gaze.name == GAZE_CSV and (trials := arguments.gaze.with_name(TRIALS_CSV)).is_file():
         events = with_trials(events, read_table(trials)) if read_stamp(trials.parent) else events
-    write_table(arguments.out, events)
+    warnings: list[str] = []
+    with keeping_earlier(arguments.out, warnings) as scratch:
+        write_table(scratch, events)
+    for line in warnings:
+        tell(line)
     print(f"{arguments.out}:", ", ".join(f"{name} {(events.type == name).sum()}" for name in TYPES))
     if blinks_s is None:
         print("No table of lids lies beside the gaze, so only the blinks that disturb the gaze are found.")

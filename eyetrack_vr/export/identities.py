@@ -76,6 +76,9 @@ class ParticipantTable:
 
 
 def from_profile(report: dict[str, Any]) -> Identity:
-    """Returns the profile's name as the participant, if the recording has one profile and somebody named it."""
-    names = {calibration["profile"] for calibration in report["calibrations"]} - {DEFAULT_NAME, "", None}
-    return {"participant": names.pop()} if len(names) == 1 else {}
+    """Returns the profile's name as the participant, if one named profile applies up to the recording's end."""
+    calibrations, end_s = report["calibrations"], report["start_s"] + report["duration_s"]
+    names = {calibration["profile"] for calibration in calibrations} - {DEFAULT_NAME, "", None}
+    if len(names) != 1 or calibrations[-1].get("applies_until_s", end_s) < end_s - 1.0:
+        return {}
+    return {"participant": names.pop()}

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
 from eyetrack_vr.files import replacing
 from eyetrack_vr.optics.camera import EYE_NAMES, LEFT_EYE
-from eyetrack_vr.processing.publishing import content_digest, edited_name
+from eyetrack_vr.processing.publishing import keeping_earlier
 from eyetrack_vr.processing.workers import single_threaded
 from eyetrack_vr.recording import overlay
 from eyetrack_vr.recording.stills import IMAGE_SUFFIXES, eye_id_from_name, gray_pages
@@ -54,7 +53,7 @@ def detect_files(
     unnamed = swapped = 0
     with (
         single_threaded(),
-        _keeping_earlier(table, found.warnings) as scratch,
+        keeping_earlier(table, found.warnings) as scratch,
         csv_writer(scratch, feature_columns(len(network.rig.leds_mm))) as writer,
     ):
         for file in files:
@@ -87,17 +86,6 @@ def _check_ours(table: Path) -> None:
             find_header(table, feature_columns(0))
         except InputError:
             raise InputError(f"{table} exists and is not a table from this command: choose another --out") from None
-
-
-@contextmanager
-def _keeping_earlier(table: Path, warnings: list[str]) -> Iterator[Path]:
-    """Users correct these tables to make labels, and nothing tells a corrected one from another run's."""
-    with replacing(table) as scratch:
-        yield scratch
-        if table.exists() and table.stat().st_size and content_digest(table) != content_digest(scratch):
-            warnings.append(
-                f"The earlier table may have been edited, and is kept as {table.rename(edited_name(table))}."
-            )
 
 
 def _files_in(path: Path, failures: list[str]) -> list[Path]:

@@ -4,12 +4,13 @@ import hashlib
 import itertools
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.files import write_json
+from eyetrack_vr.files import replacing, write_json
 from eyetrack_vr.processing.destination import STAMP, new_stamp, read_stamp
 
 
@@ -22,6 +23,17 @@ def edited_name(path: Path) -> Path:
     """Returns a free name beside `path`, under which to keep it."""
     names = (path.with_stem(f"{path.stem} (edited {number})") for number in itertools.count(1))
     return next(name for name in names if not name.exists())
+
+
+@contextmanager
+def keeping_earlier(table: Path, warnings: list[str]) -> Iterator[Path]:
+    """Yields a scratch path for a lone table. An earlier one that differs is kept: the user may have corrected it."""
+    with replacing(table) as scratch:
+        yield scratch
+        if table.exists() and table.stat().st_size and content_digest(table) != content_digest(scratch):
+            warnings.append(
+                f"The earlier table may have been edited, and is kept as {table.rename(edited_name(table))}."
+            )
 
 
 def check_replaceable(folder: Path, names: Sequence[str]) -> None:

@@ -1,8 +1,10 @@
 """index.html: a study's recordings, ranked by their quality."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from eyetrack_vr.report.page import render
 from eyetrack_vr.report.verdict import judge, rank, worst_accuracy_deg
@@ -13,6 +15,7 @@ def render_study_page(members: Sequence[tuple[Mapping[str, str], dict[str, Any]]
     rows: list[dict[str, Any]] = [
         {
             "identity": identity,
+            "link": quote(os.fsencode(identity["recording"])),
             "report": report,
             "verdict": judge(report),
             "accuracy_deg": worst_accuracy_deg(report),

@@ -192,6 +192,9 @@ def test_the_command_reads_a_table_as_a_spreadsheet_saves_it(tmp_path):
         assert main(["events", str(source), "--out", str(source.with_suffix(".out"))]) == 0
     assert (tmp_path / "saved.out").read_text() == (tmp_path / "gaze.out").read_text()
     assert Counter(pd.read_csv(tmp_path / "gaze.out").type) == {"fixation": 8, "saccade": 7}
+    (tmp_path / "gaze.out").write_text(corrected := (tmp_path / "gaze.out").read_text().replace("saccade", "pursuit"))
+    assert main(["events", str(saved), "--out", str(tmp_path / "gaze.out")]) == 0
+    assert (tmp_path / "gaze (edited 1).out").read_text() == corrected
 
 
 @pytest.mark.parametrize("rate_hz", [30, 120, 200])

@@ -74,10 +74,12 @@ def test_patterns_and_profiles():
     assert PathPattern("{participant}/day{session}").match(Path("/s/x/P1/day1"), Path("x/P1/day1")) is None
     with pytest.raises(InputError, match="must name"):
         PathPattern("{subject}")
-    named = [
-        from_profile({"calibrations": [{"profile": name} for name in names]}) for names in ("AA", "AB", ["default"])
-    ]
-    assert named == [{"participant": "A"}, {}, {}]
+
+    def named(*names, until_s=10.0):
+        stages = [{"profile": name, "applies_until_s": until_s} for name in names]
+        return from_profile({"calibrations": stages, "start_s": 0.0, "duration_s": 10.0}).get("participant")
+
+    assert [named("A", "A"), named("A", "B"), named("default"), named("A", until_s=3.0)] == ["A", None, None, None]
 
 
 def test_rows_that_disagree_are_named_and_neither_is_taken(tmp_path):
