@@ -12,7 +12,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def guarded(method: Method) -> Method:
-    """The method returns None in place of raising. A fault on every frame must not flood the log."""
+    """Makes a method log its error and return None. A fault on every frame must not flood the log."""
     quiet_until_s = 0.0
 
     @functools.wraps(method)

@@ -27,7 +27,10 @@ NO_TARGETS = "The recording has no calibration with 3D targets. Choose a profile
 
 
 class HeadsetGazer(GazerHMD3D):
-    """Deriving from the stock headset gazer keeps it out of the choreographies whose targets are 2D."""
+    """Pupil's gazer plugin for one gaze method.
+
+    Deriving from the stock headset gazer keeps it out of the choreographies whose targets are 2D.
+    """
 
     description = ""
     method: GazeMethod

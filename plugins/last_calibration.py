@@ -23,7 +23,7 @@ def announce(gazer: Any, run: Optional[Run]) -> None:
 
 
 def forget_last_calibration(user_dir: str) -> None:
-    """Or the next recording would begin with another person's targets and eyes."""
+    """Deletes the two files, or the next recording would begin with another person's targets and eyes."""
     for kind in (CalibrationSetupNotification, CalibrationResultNotification):
         path = Path(user_dir, kind.file_name())
         if path.exists():

@@ -133,7 +133,10 @@ class MarkerChoreography(CalibrationChoreographyPlugin):
             super().on_choreography_successfull(mode, pupil_list, ref_list)
 
     def _calibrate(self, calib_data: Message) -> None:
-        """Pupil removes the gazer in use before it fits the next, so make sure first that the fit succeeds."""
+        """Starts the gazer if a trial fit succeeds.
+
+        Pupil removes the gazer in use before it fits the next, so make sure first that the fit succeeds.
+        """
         gazer, count = self.selected_gazer_class, len(self._session.targets)
         try:
             if count < MIN_TARGETS:
@@ -153,7 +156,10 @@ class MarkerChoreography(CalibrationChoreographyPlugin):
             logger.error(f"The marker's side must be from {SIDE_RANGE_MM[0]:g} to {SIDE_RANGE_MM[1]:g} mm.")
 
     def _keep_pupils(self, wait_s: float) -> None:
-        """A long calibration is mostly pauses, whose pupil data would only fill the memory."""
+        """Keeps only the pupil data of the targets.
+
+        A long calibration is mostly pauses, whose pupil data would only fill the memory.
+        """
         while self._undecided and abs(self._undecided[-1]["timestamp"] - self._undecided[0]["timestamp"]) > wait_s:
             datum = self._undecided.popleft()
             if self._session.covers(datum["timestamp"]):

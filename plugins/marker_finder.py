@@ -22,7 +22,7 @@ NO_FRAMES = MarkerDetection(None, None, "No frames from the world camera")
 
 @lru_cache(maxsize=None)
 def _detector() -> Any:
-    """One for the life of the process: making one takes long, and the eye processes never need it."""
+    """Makes the tag detector on first use: that takes long, and the eye processes never need it."""
     import pupil_apriltags
 
     return pupil_apriltags.Detector(families=FAMILY, quad_decimate=2.0)
@@ -34,7 +34,10 @@ class MarkerFinder:
         self._depth_s = -np.inf
 
     def find(self, frame: Any, depth_frame: Any, intrinsics: Any, side_mm: float) -> MarkerDetection:
-        """Pupil's RealSense sources give `depth_frame.depth` in millimetres, though not with every frame."""
+        """Locates the marker in a frame.
+
+        Pupil's RealSense sources give `depth_frame.depth` in millimetres, though not with every frame.
+        """
         if depth_frame is not None:
             self._depth_mm, self._depth_s = depth_frame.depth, frame.timestamp
         if intrinsics.cam_type == "dummy":

@@ -10,7 +10,7 @@ from eyetrack_vr.capture.session import reason_of
 from eyetrack_vr.capture.settings import EYE_IDS
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.pipeline.methods import METHODS, load_calibration
-from eyetrack_vr.pipeline.plan import Choices, Plan, plan_timeline
+from eyetrack_vr.pipeline.plan import Choices, TimelinePlan, plan_timeline
 from eyetrack_vr.pipeline.pupil_data import DetectedDatums
 from eyetrack_vr.pipeline.timeline import Timeline
 from eyetrack_vr.protocol import Message
@@ -40,7 +40,7 @@ class Progress(NamedTuple):
 def map_recording(
     job: Job, rec_dir: str, datums: Sequence[Any], times_s: Sequence[float], intrinsics: Any
 ) -> Iterator[Progress]:
-    """`datums` are the 3d ones, sorted by time."""
+    """Maps a recording and yields the gaze in batches. `datums` are the 3d ones, sorted by time."""
     try:
         if not len(datums):
             raise InputError("There are no pupil data yet.")
@@ -63,7 +63,7 @@ def map_recording(
         yield Progress(0.0, reason_of(error))
 
 
-def _plan(job: Job, events: Sequence[Event], data: DetectedDatums) -> Plan:
+def _plan(job: Job, events: Sequence[Event], data: DetectedDatums) -> TimelinePlan:
     choices = Choices(eye_ids=EYE_IDS.get(job.eyes))
     if job.source in METHODS:
         choices = choices._replace(method=METHODS[job.source], recentrings=False)
@@ -78,7 +78,7 @@ def _plan(job: Job, events: Sequence[Event], data: DetectedDatums) -> Plan:
     return plan
 
 
-def _summary(job: Job, plan: Plan) -> str:
+def _summary(job: Job, plan: TimelinePlan) -> str:
     fits = {stage.calibration.identity: stage.calibration.report for stage in plan.stages if stage.fitted_here}
     if fits:
         source = " ".join(["a new fit.", *(f"Error {report.error_deg:.2f}°." for report in fits.values())])

@@ -54,13 +54,16 @@ class PupilHost(Host):
         return type(gazer).__name__ if gazer else ""
 
     def restore_gazer(self) -> None:
-        """Service forgets its active gazer right after it has loaded it."""
+        """Makes the loaded gazer the active one again: Service forgets it right after loading."""
         for plugin in self._g_pool.plugins:
             if isinstance(plugin, GazerBase) and plugin.alive and self._g_pool.active_gaze_mapping_plugin is None:
                 self._g_pool.active_gaze_mapping_plugin = plugin
 
     def spare_accuracy_visualizer(self) -> None:
-        """It would stall the window to replay the calibration, and then show a figure that is wrong for headsets."""
+        """Keeps Pupil's Accuracy Visualizer from scoring our calibration.
+
+        It would stall the window to replay the calibration, and then show a figure that is wrong for headsets.
+        """
         for plugin in self._g_pool.plugins:
             if type(plugin).__name__ == "Accuracy_Visualizer":
                 plugin.accuracy = plugin.precision = plugin.error_lines = plugin.calibration_area = None

@@ -13,7 +13,7 @@ from eyetrack_vr.analysis.poses import ObjectPoses, head_poses
 from eyetrack_vr.analysis.ray_hits import TINY, Approach, to_boxes, to_spheres
 from eyetrack_vr.analysis.sampling import typical_period_s
 from eyetrack_vr.arrays import Array, dot, unit
-from eyetrack_vr.recording.scene import LONGEST_GAP_S, POSITION, ROTATION, SIZE, TIME, Scene, SceneMessage
+from eyetrack_vr.recording.scene import LONGEST_GAP_S, POSITION, ROTATION, SIZE, TIME, RecordedScene, SceneMessage
 
 FLIP_Y = np.array([1.0, -1.0, 1.0])  # between the headset's frame and Unity's
 ORIGIN, DIRECTION = ([f"world_{name}_{axis}" for axis in "xyz"] for name in ("origin", "direction"))
@@ -37,14 +37,14 @@ class WorldRays(NamedTuple):
 class WorldMapper:
     """Maps blocks of samples, and notes in `presence` which objects were there: start, end and names."""
 
-    def __init__(self, scene: Scene, warn: Callable[[str], None], *, sd_deg: float = LEAST_SD_DEG) -> None:
+    def __init__(self, scene: RecordedScene, warn: Callable[[str], None], *, sd_deg: float = LEAST_SD_DEG) -> None:
         self.presence: list[tuple[float, float, frozenset[str]]] = []
         self._scene, self._sd_rad = scene, math.radians(sd_deg)
         self._earlier_ends_s = np.maximum.accumulate(np.r_[-np.inf, scene.ends_s[:-1]])
         if len(twice := np.flatnonzero(scene.starts_s < self._earlier_ends_s)):
             warn(
                 f"The scene holds some times twice, from {scene.starts_s[twice[0]]:.3f} s on Pupil's clock: the clock "
-                "stepped back, or there are two Scene Recorders. The gaze at those times has no world ray."
+                "stepped back, or there are two RecordedScene Recorders. The gaze at those times has no world ray."
             )
 
     def map(self, times_s: Array, directions_headset: Array, vergence_m: Array, usable: Array) -> WorldRays:

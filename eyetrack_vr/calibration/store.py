@@ -70,13 +70,13 @@ class ProfileStore:
         latest.replace(path)
 
     def remember_rigs(self, profile: Profile) -> None:
-        """So that the next person starts from them. A poor fit says too little about the rig."""
+        """Saves the profile's rigs for the next calibration to start from. A poor fit says too little about the rig."""
         if not profile.report.poor:
             for eye_id, model in profile.eyes.items():
                 write_json(self._learnt_rig_path(eye_id), rig_to_dict(model.rig))
 
     def rigs(self) -> Dict[int, RigPrior]:
-        """For `calibrate`. An eye that is missing here starts from the nominal rig."""
+        """Returns the rigs that a fit starts from. An eye that is missing here starts from the nominal rig."""
         if (self.folder / "rig.json").exists():
             return dict.fromkeys(EYE_NAMES, measured_rig(load_rig(self.folder / "rig.json")))
         paths = {eye_id: self._learnt_rig_path(eye_id) for eye_id in EYE_NAMES}

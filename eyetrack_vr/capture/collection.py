@@ -40,7 +40,7 @@ class Collection:
 
     @property
     def end_s(self) -> float:
-        """On the client's clock. It names the run in a recording."""
+        """The time of the last sample, on the client's clock. It names the run in a recording."""
         return self._run.end_s()
 
     def add_references(self, ref_data: Any, now_s: float, pupil_time_s: float) -> None:
@@ -92,7 +92,10 @@ class Collection:
         return self._run._replace(pupil_datums=sorted(self._datums[0] + self._datums[1], key=lambda d: d["timestamp"]))
 
     def _check_clock(self, earlier_steps_s: Sequence[float]) -> None:
-        """A target arrives just after its last sample, so its delay is the error of the client's clock."""
+        """Raises if the targets' clock was not Pupil's.
+
+        A target arrives just after its last sample, so its delay is the error of the client's clock.
+        """
         remedy = "Update TimeSync in Unity, and run it again."
         if self._clock_step_s:
             raise Aborted(f"{describe_step(self._clock_step_s)} during the run. {remedy}")

@@ -15,7 +15,7 @@ class Host(abc.ABC):
 
     @abc.abstractmethod
     def now_s(self) -> float:
-        """On a clock that never steps."""
+        """Returns the time on a clock that never steps."""
 
     @abc.abstractmethod
     def pupil_time_s(self) -> float: ...
@@ -25,7 +25,7 @@ class Host(abc.ABC):
 
     @abc.abstractmethod
     def activate(self, gazer_name: str, params: Message, mapper: Mapper, run: Optional[Run] = None) -> None:
-        """Map from now on, and tell recordings. `run` is the calibration that has just given these params."""
+        """Maps from now on, and tells recordings. `run` is the calibration that has just given these params."""
 
     @abc.abstractmethod
     def deactivate(self) -> None:
@@ -36,4 +36,4 @@ class Host(abc.ABC):
 
     @abc.abstractmethod
     def active_gazer_name(self) -> str:
-        """Empty if there is none."""
+        """Returns the class name of the gazer in use, or an empty string."""

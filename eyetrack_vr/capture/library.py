@@ -38,6 +38,9 @@ class CalibrationLibrary:
 
 
 def _subfolder(settings: Settings) -> str:
-    """A scene-volume calibration holds for one estimator and one detector."""
+    """Returns the folder of the chosen gazer's profiles.
+
+    A scene-volume calibration holds for one estimator and one detector.
+    """
     method = METHODS.get(settings.gazer, CORNEAL)
     return PROFILES if method is CORNEAL else f"{PROFILES}/{method.word}-{settings.detector}"

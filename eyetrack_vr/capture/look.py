@@ -28,7 +28,7 @@ IN_DOUBT = "The eyes do not match this profile, so it is not shifted. Check it o
 
 
 class Look:
-    """It belongs to the profile that was chosen when it began."""
+    """One recentring or check, which belongs to the profile that was chosen when it began."""
 
     def __init__(self, session: CaptureSession, request: Received) -> None:
         self.applies, self.end_s = request["subject"] == subjects.RECENTRE, session.host.now_s() + DURATION_S

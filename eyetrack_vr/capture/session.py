@@ -82,7 +82,7 @@ class CaptureSession:
         return isinstance(self.calibration, CornealCalibration) and self.calibration.wearer.in_doubt
 
     def change(self, changes: Received) -> None:
-        """All of the changes are made, or none."""
+        """Queues changes of the settings. All are made, or none."""
         self.tasks.add(self._change(dict(changes)))
 
     def complain(self, error: Exception) -> None:
@@ -169,7 +169,7 @@ class CaptureSession:
             self.message = DOUBT.format(name=calibration.name)
 
     def _give_up(self) -> None:
-        """The last person's gaze would be wrong without showing it."""
+        """Ends the gaze, which would be the last person's and wrong without showing it."""
         self._calibration, self._mapper, self.validation, self.message = None, None, None, ""
         self.host.deactivate()
 

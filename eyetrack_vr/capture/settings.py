@@ -37,7 +37,7 @@ class Settings(NamedTuple):
 
 
 def in_use_marker(folder: Path) -> Path:
-    """The file exists while a session runs, so one that is left over shows a crash."""
+    """Returns the file that exists while a session runs. One that is left over shows a crash."""
     return folder / "in_use"
 
 

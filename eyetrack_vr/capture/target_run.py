@@ -43,7 +43,7 @@ class TargetRun:
         yield from ()
 
     def finish(self, clock_steps_s: List[float]) -> Task:
-        """Until a fit has succeeded, the gazer in use goes on."""
+        """Fits or scores the run, and answers. Until a fit has succeeded, the gazer in use goes on."""
         session, collection = self._session, self.collection
         try:
             run = collection.run(clock_steps_s)
@@ -61,7 +61,10 @@ class TargetRun:
         return self._session.settings.shares_calibration_with(self._settings)
 
     def _completes_last_validation(self, run: Run) -> bool:
-        """hmd-eyes ends an aborted run as it ends a whole one, so an aborted validation may have passed for whole."""
+        """Returns whether this run repeats the last validation and goes further.
+
+        hmd-eyes ends an aborted run as it ends a whole one, so an aborted validation may have passed for whole.
+        """
         return not self.collection.states_purpose and is_beginning_of(self._last_validation_mm(), positions_mm(run))
 
     def _last_validation_mm(self) -> List[Any]:
@@ -111,7 +114,10 @@ class TargetRun:
         }
 
     def _refuse_if_cut_short(self, run: Run, *, poor: bool = False) -> None:
-        """Where the client does not say how many targets it has, only the earlier run's tell an abort from an end."""
+        """Raises if the run looks aborted.
+
+        Where the client does not say how many targets it has, only the earlier run's tell an abort from an end.
+        """
         earlier = self._earlier
         if earlier is None or earlier.report.poor or self.collection.states_count:
             return
@@ -173,5 +179,5 @@ def fail(session: CaptureSession, error: Exception, *, not_a_calibration: bool, 
 
 
 def _confirms_wearer(validation: Validation) -> bool:
-    """Each eye has to be right: the errors of two can cancel in the combined gaze."""
+    """Returns whether each eye was on target: the errors of two can cancel in the combined gaze."""
     return all(measures.offset_deg < SUSPECT_OFFSET_DEG for measures in validation.overall.values())

@@ -23,7 +23,10 @@ class Worker(Generic[Result]):
         threading.Thread(target=self._work, name="eyetrack_vr", daemon=True).start()
 
     def submit(self, work: Callable[[], Result], patience_s: float) -> List[Result]:
-        """The results that are ready, oldest first. It waits for this one only if it can be expected in time."""
+        """Starts the work and returns the results that are ready, oldest first.
+
+        It waits for this one only if it can be expected in time.
+        """
         self.skipped += _take(self._waiting) is not None
         was_idle = self._idle.acquire(blocking=False)
         self._waiting.append(work)

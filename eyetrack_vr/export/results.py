@@ -7,7 +7,7 @@ from eyetrack_vr.analysis.recording import analyse
 from eyetrack_vr.analysis.world_gaze import WorldMapper
 from eyetrack_vr.processing.findings import Findings
 from eyetrack_vr.recording.annotations import read_annotations
-from eyetrack_vr.recording.scene import Scene
+from eyetrack_vr.recording.scene import RecordedScene
 from eyetrack_vr.report import write_report
 
 MOST_NAMED = 20  # troubles with annotations; trials.csv has every one that concerns a trial
@@ -18,7 +18,7 @@ def write_results(findings: Findings, name: str, folder: Path) -> None:
     troubles: list[str] = []
     annotations = read_annotations(findings.recording.folder, troubles.append)
     scene_troubles: list[str] = []
-    scene = Scene(findings.recording.folder, scene_troubles.append)
+    scene = RecordedScene(findings.recording.folder, scene_troubles.append)
     sd_deg = gaze_sd_deg(stage.calibration.report.error_deg for stage in findings.stages)
     world = WorldMapper(scene, scene_troubles.append, sd_deg=sd_deg) if len(scene) else None
     analysis = analyse(

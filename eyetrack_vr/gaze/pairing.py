@@ -48,7 +48,7 @@ class Pairing(Generic[Sample]):
         return groups + self._release(everything=silent or not self._both)
 
     def flush(self) -> List[Group[Sample]]:
-        """At the end of a stream: the samples that are still waiting for a partner."""
+        """Returns the samples that still wait for a partner, at the end of a stream."""
         return self._release(everything=True)
 
     def _period(self) -> float:

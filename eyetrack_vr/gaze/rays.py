@@ -15,7 +15,7 @@ class Ray(NamedTuple):
     direction: Array
 
 
-class Approach(NamedTuple):
+class ClosestApproach(NamedTuple):
     """The shortest segment between two lines. `reach_mm` is negative if they diverge, and zero if parallel."""
 
     midpoint_mm: Array
@@ -51,16 +51,16 @@ def _pair(first: Ray, second: Ray) -> _Pair:
     return _Pair(baseline_mm, ahead, convergence, lead_mm, start_mm)
 
 
-def closest_approach(first: Ray, second: Ray) -> Approach:
-    """The midpoint of the rays, as in Elmadjian et al. (2018). For gaze, `vergence_point_mm` is safer."""
+def closest_approach(first: Ray, second: Ray) -> ClosestApproach:
+    """Finds the midpoint of the rays, as in Elmadjian et al. (2018). For gaze, `vergence_point_mm` is safer."""
     pair = _pair(first, second)
     reach_mm = dot(pair.baseline_mm, pair.convergence) / (dot(pair.convergence, pair.convergence) + 1e-30)
     gap_mm = pair.baseline_mm - reach_mm[..., None] * pair.convergence - pair.lead_mm * pair.ahead
-    return Approach(pair.point_mm(reach_mm), np.sqrt(dot(gap_mm, gap_mm)), reach_mm)
+    return ClosestApproach(pair.point_mm(reach_mm), np.sqrt(dot(gap_mm, gap_mm)), reach_mm)
 
 
 def vergence_point_mm(first: Ray, second: Ray, farthest_mm: float = FARTHEST_GAZE_MM) -> Array:
-    """The point of regard: exact where the rays cross, and `farthest_mm` ahead where they never would.
+    """Returns the point of regard: exact where the rays cross, and `farthest_mm` ahead where they never would.
 
     Only convergence along the baseline counts. With the midpoint, a vertical disagreement between
     nearly parallel rays would pull the point up to the face.
@@ -70,5 +70,5 @@ def vergence_point_mm(first: Ray, second: Ray, farthest_mm: float = FARTHEST_GAZ
 
 
 def nearness_per_mm(first: Ray, second: Ray) -> Array:
-    """One over the distance to the point of regard, without limits: negative where the rays diverge."""
+    """Returns one over the distance to the point of regard, without limits: negative where the rays diverge."""
     return _pair(first, second).nearness_per_mm()

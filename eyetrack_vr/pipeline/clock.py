@@ -44,7 +44,7 @@ class RecordingClock:
 
     @property
     def span_s(self) -> Sequence[float]:
-        """In steady time."""
+        """The first and last time, in steady time."""
         return self.epochs[0].start_s, self.epochs[-1].end_s + self.epochs[-1].to_steady_s
 
     def include(self, other: "RecordingClock") -> None:

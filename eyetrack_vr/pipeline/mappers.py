@@ -36,11 +36,11 @@ class Mapper(abc.ABC):
 
     @abc.abstractmethod
     def flush(self) -> List[Message]:
-        """At the end of a recording: gaze for the datums that still wait for the other eye."""
+        """Maps the datums that still wait for the other eye, at the end of a recording."""
 
 
 class PairedMapper(Mapper):
-    """For a method that works on the 3d datums of any detector."""
+    """Pairs the eyes for a method that works on the 3d datums of any detector."""
 
     def __init__(self, eye_ids: Iterable[int] = (0, 1)) -> None:
         self._eye_ids = set(eye_ids)
@@ -48,7 +48,7 @@ class PairedMapper(Mapper):
 
     @abc.abstractmethod
     def map_pair(self, timestamp_s: float, datums: Sequence[Received]) -> Optional[Message]:
-        """One or two datums, by eye id."""
+        """Maps one or two datums, given by eye id."""
 
     def map(self, datum: Received) -> List[Message]:
         if not is_3d(datum) or datum["id"] not in self._eye_ids:

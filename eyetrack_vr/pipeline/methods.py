@@ -28,7 +28,7 @@ class Calibration(abc.ABC):
 
     @property
     def identity(self) -> Tuple[str, str, float]:
-        """The same through recentrings, renamings and choices of eye."""
+        """A key that stays the same through recentrings, renamings and choices of eye."""
         return self.method.gazer_name, self.created, self.report.error_deg
 
     @abc.abstractmethod
@@ -48,7 +48,7 @@ class Calibration(abc.ABC):
 
 
 class GazeMethod(abc.ABC):
-    """`fit` and `load` raise `InputError` with the reason, and may run on any thread."""
+    """A way from pupil data to gaze. `fit` and `load` raise `InputError` with the reason, and may run on any thread."""
 
     gazer_name: str  # the plugin's class, by which recordings name the method
     word: str  # on the command line and in reports
@@ -112,7 +112,7 @@ class CornealMethod(GazeMethod):
 
 
 class VolumeMethod(GazeMethod):
-    """Its imports are late for the same reason."""
+    """A scene-volume estimator. Its imports are late, because SciPy is slow to load."""
 
     def __init__(self, gazer_name: str, word: str) -> None:
         self.gazer_name, self.word = gazer_name, word

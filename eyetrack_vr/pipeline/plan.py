@@ -38,14 +38,14 @@ class Choices(NamedTuple):
     eye_ids: Optional[Tuple[int, ...]] = None  # in place of the recorded choice
 
 
-class Plan(NamedTuple):
+class TimelinePlan(NamedTuple):
     stages: List[Stage]  # in order; there may be none
     failures: List[str]  # the calibrations that cannot be used
     warnings: List[str]
 
 
-def plan_timeline(events: Sequence[Event], data: PupilData, choices: Choices) -> Plan:
-    """Each calibration applies from its own time until Capture replaced it or gave it up.
+def plan_timeline(events: Sequence[Event], data: PupilData, choices: Choices) -> TimelinePlan:
+    """Returns the stages. Each calibration applies from its own time until Capture replaced it or gave it up.
 
     The first also maps what came before it, unless Capture gave up another there.
     """
@@ -54,7 +54,7 @@ def plan_timeline(events: Sequence[Event], data: PupilData, choices: Choices) ->
         planner.add(-math.inf, choices.calibration, BOTH_EYES, "from a profile file")
     else:
         planner.follow(events)
-    return Plan(planner.stages(), planner.failures, planner.warnings)
+    return TimelinePlan(planner.stages(), planner.failures, planner.warnings)
 
 
 def with_validation_runs(events: Sequence[Event], numbers: Sequence[int]) -> List[Event]:
@@ -271,5 +271,5 @@ def _filmed(event: Optional[Event]) -> Optional[Run]:
 
 
 def _was_fitted_to(calibration: Calibration, run: Run) -> bool:
-    """A recording begins with Capture's last targets and its last profile, which need not belong together."""
+    """Returns whether a calibration explains a run. The two that lead a recording need not belong together."""
     return same_wearer(median_misses_deg(calibration, run), 2 * calibration.report.error_deg)

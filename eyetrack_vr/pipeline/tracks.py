@@ -39,7 +39,7 @@ class TrackBuilder:
             self._origins_mm[eye.eye_id] = eye.ray.origin_mm
 
     def tracks(self) -> Dict[str, Track]:
-        """Keyed "combined", "right" and "left". An eye that gave no gaze has no track."""
+        """Returns tracks keyed "combined", "right" and "left". An eye that gave no gaze has no track."""
         points = np.array(self._points).view(_POINT)
         tracks = {
             COMBINED: point_track(points["time_s"], points["confidence"], points["point_mm"], points["eyes"] == 2)

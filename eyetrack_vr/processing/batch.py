@@ -43,7 +43,10 @@ def process_all(
     force: bool,
     bar: Any,
 ) -> Iterator[JobOutcome]:
-    """`folders` leads from each recording to its results. `bar` is a tqdm, and counts frames."""
+    """Processes each recording that is not up to date, and yields how it went.
+
+    `folders` leads from each recording to its results. `bar` is a tqdm, and counts frames.
+    """
     frames = {}
     for source, folder in folders.items():
         try:

@@ -37,7 +37,7 @@ def fingerprint(recording: RecordingFolder, options: Options) -> str:
 
 
 def read_stamp(folder: Path) -> dict[str, Any]:
-    """Empty unless this folder holds results of ours."""
+    """Returns what these results were made from. It is empty unless the folder holds results of ours."""
     try:
         stamp = read_json(folder / STAMP, dict, "stamp")
     except (InputError, TypeError, OSError):
@@ -84,14 +84,17 @@ def _identity(source: Path) -> dict[str, str]:
 
 
 def _is_from(stamp: dict[str, Any], identity: dict[str, str]) -> bool:
-    """A recording may have moved, and another may have come to lie in its place."""
+    """Returns whether results are this recording's.
+
+    A recording may have moved, and another may have come to lie in its place.
+    """
     moved = bool(identity["recording_uuid"]) and not os.path.exists(stamp["source"])
     return stamp["recording_uuid"] == identity["recording_uuid"] and (moved or stamp["source"] == identity["source"])
 
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
-    """A hidden folder beside `folder` for the length of the block. Those of killed runs are removed."""
+    """Yields a hidden folder beside `folder` for the length of the block. Those of killed runs are removed."""
     for stale in folder.parent.glob(f".{glob.escape(folder.name)}.partial-{'[0-9a-f]' * 8}"):
         shutil.rmtree(stale, ignore_errors=True)
     scratch = folder.with_name(f".{folder.name}.partial-{uuid.uuid4().hex[:8]}")

@@ -123,7 +123,10 @@ def _features_of(file: Path, eye_id: int | None, extractors: dict[int, Extractor
 
 
 def _drawn(frames: Iterator[Found], source: Path, path: Path) -> Iterator[Found]:
-    """The source's whole name is kept and added to, so that no overlay can replace a source or another overlay."""
+    """Passes the frames on, and draws each.
+
+    The source's whole name is kept and added to, so that no overlay can replace a source or another overlay.
+    """
     if source.suffix.lower() in VIDEO_SUFFIXES:
         with overlay.video_writer(Path(f"{path}.overlay.mp4"), frame_rate_hz(source)) as write:
             for index, gray, features in frames:

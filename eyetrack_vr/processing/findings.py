@@ -36,7 +36,7 @@ class Findings:
         return max((eye.rate_hz for eye in self.eyes if math.isfinite(eye.rate_hz)), default=math.nan)
 
     def read_stock_gaze(self) -> None:
-        """Only while one of Pupil's own gazers was active."""
+        """Summarises the recorded gaze of the times when one of Pupil's own gazers was active."""
         activations = [event for event in self.events if isinstance(event, Activation)]
         stock = [True, *(activation.gazer_class_name in STOCK_GAZERS for activation in activations)]
         times_s = [activation.time_s for activation in activations]

@@ -37,7 +37,10 @@ class SpooledFrames(PupilData):
         return list(in_time_order(self.spools, start_s, end_s))
 
     def datums(self, start_s: float, end_s: float, profile: Profile | None = None) -> list[Received]:
-        """Without a profile, the eye model is placed by the first frames, so they are tracked too."""
+        """Tracks the frames of that time.
+
+        Without a profile, the eye model is placed by the first frames, so they are tracked too.
+        """
         pipelines, datums = self.pipelines(profile), list[Received]()
         for features in in_time_order(self.spools, start_s if profile else -math.inf, end_s):
             _, datum_3d = pipelines[features.eye_id].follow(features).datums

@@ -70,7 +70,7 @@ class GazeSummary:
             self.flush()
 
     def add_stock(self, datums: Iterable[Received], rate_hz: float) -> None:
-        """The stock matcher uses each frame twice, so its samples are thinned to the cameras' rate."""
+        """Adds the stock gazer's datums, thinned to the cameras' rate because its matcher uses each frame twice."""
         last_s = -math.inf
         for datum in datums:
             try:

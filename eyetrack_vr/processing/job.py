@@ -49,7 +49,7 @@ def process_recording(
     cores: int = 1,
     advance: Advance = abs,
 ) -> list[Path]:
-    """Either `folder` gets all of its files, or it stays as it was. Returns where edited earlier files were kept."""
+    """Writes all of a recording's results to `folder`, or none. Returns where edited earlier files were kept."""
     destination.check_outside(folder, [recording.folder.resolve()])
     publishing.check_not_open(folder)
     publishing.check_replaceable(folder, [GAZE_CSV, PUPIL_CSV, FEATURES_CSV, "profile.json"])

@@ -44,7 +44,7 @@ class Options:
         )
 
     def check(self) -> None:
-        """So that a wrong option is named once, before any work."""
+        """Raises for a wrong option, so that it is named once and before any work."""
         if self.aspect is not None and not ASPECT_RANGE[0] < self.aspect < ASPECT_RANGE[1]:
             raise InputError(f"the aspect must lie between {ASPECT_RANGE[0]} and {ASPECT_RANGE[1]}, not {self.aspect}")
         if self.method is not None and self.method not in METHODS_BY_WORD:

@@ -85,7 +85,7 @@ def _own_files(folder: Path, stamp: dict[str, Any]) -> list[Path]:
 
 
 def _may_be_edited(path: Path, stamp: dict[str, Any]) -> bool:
-    """Release 0.1.0 kept no digests, and wrote its stamp last."""
+    """Compares a file with its stamp. Release 0.1.0 kept no digests, and wrote its stamp last."""
     if "digests" in stamp:
         return bool(stamp["digests"].get(path.name) != content_digest(path))
     return path.stat().st_mtime_ns > path.with_name(STAMP).stat().st_mtime_ns

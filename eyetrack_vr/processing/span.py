@@ -15,7 +15,10 @@ SAME_START_S = 30.0  # past this, the other times are not of this recording's cl
 
 
 def recording_clock(eyes: Sequence[EyeVideo], pupil_times_s: Array | None, events: Sequence[Event]) -> RecordingClock:
-    """Pupil ends the videos at a step back and goes on recording datums, so those can know of more steps."""
+    """Finds the clock's steps.
+
+    Pupil ends the videos at a step back and goes on recording datums, so those can know of more steps.
+    """
     told = [event for event in events if isinstance(event, ClockStep)]
     by_eye = [RecordingClock(eye.times_s, told) for eye in eyes]
     clock = max(by_eye, key=lambda one: (len(one.epochs), one.span_s[1] - one.span_s[0]))

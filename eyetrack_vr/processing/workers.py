@@ -27,7 +27,7 @@ def single_threaded() -> Iterator[None]:
 
 
 def own_process() -> Executor:
-    """One fresh process, so that a crash in a decoder takes nothing else along."""
+    """Starts one fresh process, so that a crash in a decoder takes nothing else along."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_end_with_parent)
 
 

@@ -36,7 +36,7 @@ def gaze_row(datum: Received) -> List[Any]:
 
 
 def _volume_fields(datum: Received) -> Received:
-    """A scene-volume gazer has no status of its own, and takes the rest from the pupil datums."""
+    """Returns a scene-volume datum's fields in the corneal gazer's form, as far as it has them."""
     own = datum[VOLUME_FIELDS]
     eyes = {
         str(pupil["id"]): {
@@ -60,7 +60,7 @@ def pupil_columns(leds: int) -> Tuple[str, ...]:
 
 
 def pupil_row(datum: Received) -> List[Any]:
-    """Of our 3d datum."""
+    """Returns the cells of our 3d pupil datum."""
     own = datum[OURS]
     glints_px = (None if math.isnan(value_px) else value_px for glint in own["glints_px"] for value_px in glint)
     return [datum["timestamp"], datum["id"], *(own[field] for field in _PUPIL_FIELDS), *glints_px]

@@ -38,7 +38,7 @@ def gaze_datum(
     base_data: Sequence[Received],
     project: Projection = NO_WORLD_CAMERA,
 ) -> Message:
-    """What Unity, Player and the fixation detector need of any gazer. The rays, by eye id, decide the topic."""
+    """Builds what Unity, Player and the fixation detector need of any gazer. The rays, by eye id, decide the topic."""
     point_mm = point_headset_mm.tolist()
     datum = {
         "timestamp": float(timestamp_s),

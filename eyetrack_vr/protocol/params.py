@@ -16,7 +16,7 @@ def write_params(profile: Profile, eye_ids: Iterable[int] = (0, 1)) -> Message:
 
 
 def read_params(params: Received) -> Tuple[Profile, Tuple[int, ...]]:
-    """The profile, and the eyes that were chosen."""
+    """Returns the profile, and the eyes that were chosen."""
     version = params.get("version", None)
     if version != PARAMS_VERSION:
         raise InputError(f"the calibration has version {version!r} and this release reads {PARAMS_VERSION}")

@@ -10,7 +10,10 @@ FLAT_TARGETS = "its targets are 2D, as for a screen marker, and gaze in a headse
 
 
 class RecordedCalibration(NamedTuple):
-    """`run.pupil_datums` is empty if the recording has only the client's messages."""
+    """A run of targets that was to be fitted.
+
+    `run.pupil_datums` is empty if the recording has only the client's messages.
+    """
 
     time_s: float  # when it ended; -inf if that was before the recording
     run: Run

@@ -26,7 +26,7 @@ class Run(NamedTuple):
     detected_features: Optional[List[EyeFeatures]] = None  # in place of the datums'
 
     def start_s(self) -> float:
-        """NaN if it has no well-formed sample."""
+        """Returns the time of the first well-formed sample, or NaN."""
         return min(self._times_s(), default=math.nan)
 
     def end_s(self) -> float:
@@ -42,7 +42,7 @@ class Run(NamedTuple):
 
 
 def swap_unity_and_headset(position_mm: Any) -> Sequence[float]:
-    """NaN for anything but three numbers."""
+    """Flips y, either way. Anything but three numbers gives NaN."""
     try:
         x_mm, y_mm, z_mm = position_mm
         return float(x_mm + 0.0), 0.0 - y_mm, float(z_mm + 0.0)
@@ -51,7 +51,10 @@ def swap_unity_and_headset(position_mm: Any) -> Sequence[float]:
 
 
 def read_references(ref_data: Any) -> List[Reference]:
-    """A malformed sample becomes NaN, which calibration leaves out or names as the cause of its failure."""
+    """Reads a client's samples.
+
+    A malformed sample becomes NaN, which calibration leaves out or names as the cause of its failure.
+    """
     samples = ref_data if isinstance(ref_data, (list, tuple)) else [None]
     return [_reference(sample) for sample in samples]
 
@@ -64,7 +67,7 @@ def _reference(sample: Any) -> Reference:
 
 
 def write_references(references: Sequence[Reference]) -> List[Message]:
-    """Without the malformed ones, which Pupil's own readers cannot take."""
+    """Writes samples as a client sends them, without the malformed ones, which Pupil's own readers cannot take."""
     return [
         {"mm_pos": swap_unity_and_headset(position_mm), "timestamp": timestamp_s}
         for timestamp_s, position_mm in references
@@ -73,7 +76,7 @@ def write_references(references: Sequence[Reference]) -> List[Message]:
 
 
 def read_run(fields: Received) -> Run:
-    """From `calibration.should_start`, which gives an empty run, or from a gazer's `calib_data`."""
+    """Reads `calibration.should_start`, which gives an empty run, or a gazer's `calib_data`."""
     eyes_mm = {eye_id: swap_unity_and_headset(fields.get(f"translation_eye{eye_id}", None)) for eye_id in (0, 1)}
     aspect = fields.get("aspect", None)
     return Run(
@@ -111,7 +114,7 @@ def _read_rigs(fields: Received) -> Rigs:
 
 
 def write_run(run: Run) -> Message:
-    """Pupil's `calib_data`, with what its own gazer leaves out."""
+    """Writes Pupil's `calib_data`, with what its own gazer leaves out."""
     eyes = {f"translation_eye{eye_id}": swap_unity_and_headset(mm) for eye_id, mm in run.unity_eyes_headset_mm.items()}
     return {
         "ref_list": write_references(run.references),

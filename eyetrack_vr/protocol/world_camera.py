@@ -9,7 +9,7 @@ Projection = Callable[[Sequence[float]], Tuple[float, float]]
 
 
 def world_projection(cam_type: str, camera_matrix: Any, dist_coefs: Any, size_px: Sequence[float]) -> Projection:
-    """The arguments are the fields of Pupil's intrinsics."""
+    """Returns the projection of a camera, given the fields of Pupil's intrinsics."""
     matrix, distortion, origin = np.array(camera_matrix, float), np.array(dist_coefs, float), np.zeros((1, 1, 3))
     (focal_x_px, _, centre_x_px), (_, focal_y_px, centre_y_px), _ = matrix.tolist()
     width_px, height_px = size_px

@@ -15,7 +15,7 @@ SUCCESSIVE_PERIODS = 1.5  # a longer step spans a lost sample
 
 
 class Measures(NamedTuple):
-    """NaN where there were too few samples."""
+    """The quality of gaze on a target. A measure is NaN where there were too few samples."""
 
     samples: int  # at a confidence of 0.6 or more, however wrong
     expected_samples: float
@@ -34,7 +34,7 @@ class Measures(NamedTuple):
 
 
 def fick_angles_deg(directions: Array) -> Array:
-    """Azimuth rightwards, then elevation downwards."""
+    """Returns azimuth rightwards, then elevation downwards."""
     x, y, z = np.moveaxis(directions, -1, 0)
     angles_deg: Array = np.degrees(stack(np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))))
     return angles_deg
@@ -68,7 +68,7 @@ def measure(track: Track, target: Target, rate_hz: float) -> Measures:
 
 
 def mean_over_targets(targets: Sequence[Measures]) -> Measures:
-    """Each target weighs the same. One with no samples counts in the loss and the rate alone."""
+    """Averages the targets with equal weights. One with no samples counts in the loss and the rate alone."""
     columns = np.array(targets, float).T
     samples, expected, duration_s = columns[:3].sum(axis=1).tolist()
     averaged = {name: _finite_mean(columns[Measures._fields.index(name)]) for name in Measures._field_defaults}

@@ -31,14 +31,14 @@ class Track(NamedTuple):
 
 
 def point_track(timestamps_s: Array, confidences: Array, points_headset_mm: Array, binocular: Array) -> Track:
-    """Gaze points seen from the headset's origin. One eye alone measures no depth."""
+    """Makes a track of gaze points, seen from the headset's origin. One eye alone measures no depth."""
     order = np.argsort(timestamps_s, kind="stable")
     distances_mm = np.where(binocular, np.linalg.norm(points_headset_mm, axis=1), np.nan)
     return Track(timestamps_s[order], confidences[order], points_headset_mm[order], np.zeros(3), distances_mm[order])
 
 
 def tracks_of(gazes: Sequence[Gaze]) -> Dict[str, Track]:
-    """Keyed "combined", "right" and "left". An eye that sent nothing has no track."""
+    """Returns tracks keyed "combined", "right" and "left". An eye that sent nothing has no track."""
     times_s, confidences = np.array([gaze.timestamp_s for gaze in gazes]), np.array([gaze.confidence for gaze in gazes])
     points_mm = np.reshape([gaze.point_headset_mm for gaze in gazes], (-1, 3))
     tracks = {COMBINED: point_track(times_s, confidences, points_mm, np.array([len(gaze.eyes) == 2 for gaze in gazes]))}

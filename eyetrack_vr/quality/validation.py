@@ -27,7 +27,10 @@ def validation_targets(
 
 
 def validate(tracks: Mapping[str, Track], targets: Sequence[Target], rate_hz: Optional[float] = None) -> Validation:
-    """`rate_hz` is the cameras'. Without it, the fastest eye's track tells the rate that loss is counted against."""
+    """Measures each track on each target.
+
+    `rate_hz` is the cameras'. Without it, the fastest eye's track tells the rate that loss is counted against.
+    """
     if rate_hz is None:
         eyes = [track for name, track in tracks.items() if name != COMBINED] or list(tracks.values())
         rates_hz = [camera_rate_hz(track.timestamps_s) for track in eyes]
@@ -42,7 +45,7 @@ def measures_to_dict(measures: Measures) -> Dict[str, Optional[float]]:
 
 
 def validation_to_dict(validation: Validation) -> Dict[str, Any]:
-    """For JSON and msgpack: string keys, Python numbers, and None for what could not be measured."""
+    """Converts for JSON and msgpack: string keys, Python numbers, and None for what could not be measured."""
     return {
         "format": FORMAT,
         "version": VERSION,

@@ -11,7 +11,10 @@ from eyetrack_vr.protocol import Message
 
 
 def _columns(*groups: str) -> list[str]:
-    """A group is a name, or a prefix and the letters that follow it, such as `norm_pos:xy`."""
+    """Expands groups to column names.
+
+    A group is a name, or a prefix and the letters that follow it, such as `norm_pos:xy`.
+    """
     split = [group.partition(":") for group in groups]
     return [f"{name}_{axis}" if axis else name for name, _, axes in split for axis in axes or [""]]
 
@@ -39,15 +42,15 @@ class PlayerTables:
         gaze_file.write(",".join(GAZE_COLUMNS) + "\n")
 
     def write_pupil(self, datums: Sequence[Message]) -> None:
-        """One frame's 2d datum, and its 3d datum if the eye is calibrated."""
+        """Writes one frame's datums, the 2d one first."""
         flat, outline = datums[0], datums[0]["ellipse"]
         start = f"{self._when(flat)},{flat['id']}"
         position = _NUMBERS[3] % (*flat["norm_pos"], flat["diameter"])
         ellipse = _NUMBERS[5] % (*outline["center"], *outline["axes"], outline["angle"])
         for datum in datums:
-            solid = _solid(datum) if "sphere" in datum else "," * 20
+            cells_3d = _cells_3d(datum) if "sphere" in datum else "," * 20
             self._pupil_file.write(
-                f"{start},{datum['confidence']:.8g},{position},{datum['method']},{ellipse},{solid}\n"
+                f"{start},{datum['confidence']:.8g},{position},{datum['method']},{ellipse},{cells_3d}\n"
             )
 
     def write_gaze(self, datum: Message) -> None:
@@ -66,7 +69,7 @@ class PlayerTables:
         return f"{datum['timestamp']},{world_index}"
 
 
-def _solid(datum: Message) -> str:
+def _cells_3d(datum: Message) -> str:
     sphere, circle, projected = datum["sphere"], datum["circle_3d"], datum["projected_sphere"]
     after_model_id = _NUMBERS[18] % (
         *(*sphere["center"], sphere["radius"], *circle["center"], *circle["normal"], circle["radius"]),

@@ -37,7 +37,7 @@ class RecordingFolder:
         return read_timestamps_s(timestamps_path(video))
 
     def stated_focal_px(self, eye_id: int, size_px: tuple[int, int]) -> float | None:
-        """None for dummies."""
+        """Returns the focal length in Pupil's intrinsics, or None for dummies."""
         lens = _lens(read_intrinsics(self.folder / f"eye{eye_id}.intrinsics").get(str(size_px)))
         return lens.focal_px if lens and lens.focal_px != DUMMY_FOCAL_PX else None
 
@@ -63,7 +63,10 @@ class RecordingFolder:
         return read_messages(self.folder / "gaze.pldata", warn)
 
     def source_files(self) -> list[Path]:
-        """All that a result depends on. Player adds and rewrites others whenever it opens the recording."""
+        """Returns the files that a result depends on.
+
+        Player adds and rewrites others whenever it opens the recording.
+        """
         patterns = ("eye[01]*", "world*_timestamps.npy", "world.intrinsics", "notify.pldata", "gaze.pldata")
         return sorted(path for one in patterns for path in self.folder.glob(one) if "_lookup" not in path.name)
 
@@ -82,7 +85,7 @@ def open_recording(folder: Path) -> RecordingFolder:
 
 
 def read_info(folder: Path) -> dict[str, Any]:
-    """It only describes the recording, and a crash can leave it out."""
+    """Returns the recording's description, or nothing: a crash can leave it out."""
     try:
         return read_json(folder / INFO, dict, "description")
     except (InputError, TypeError, OSError):

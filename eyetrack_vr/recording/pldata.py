@@ -62,7 +62,10 @@ def _unpacker(file: BinaryIO) -> Any:
 
 
 def _setup(unpacker: Any, path: Path, offset: int, nested: bool = False) -> dict[str, Any]:
-    """A calibration's pupil datums are large and seldom needed, so they stay in the file until iterated."""
+    """Reads a calibration's setup.
+
+    A calibration's pupil datums are large and seldom needed, so they stay in the file until iterated.
+    """
     fields: dict[str, Any] = {}
     for _ in range(unpacker.read_map_header()):
         key = unpacker.unpack()
@@ -90,7 +93,10 @@ class _StoredList:
 
 
 def read_timestamps_s(path: Path) -> Array:
-    """As many as the file holds. A lone time that is out of order is put between its neighbours, as Player does."""
+    """Reads as many times as the file holds.
+
+    A lone time that is out of order is put between its neighbours, as Player does.
+    """
     if not path.is_file():
         raise InputError(f"{path} is missing, so the frames have no times")
     with path.open("rb") as file:
@@ -114,7 +120,10 @@ def read_timestamps_s(path: Path) -> Array:
 
 
 def read_intrinsics(path: Path) -> dict[str, Any]:
-    """By resolution, written as "(192, 192)". They are only a hint, so a missing or foreign file gives none."""
+    """Reads the intrinsics by resolution, written as "(192, 192)".
+
+    They are only a hint, so a missing or foreign file gives none.
+    """
     try:
         return dict(msgpack.unpackb(path.read_bytes(), strict_map_key=False))
     except (FileNotFoundError, *DAMAGE):

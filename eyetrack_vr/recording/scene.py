@@ -34,7 +34,7 @@ class SceneMessage(NamedTuple):
     owners: Array  # the object of each row, ascending
 
 
-class Scene:
+class RecordedScene:
     """An index of the scene by time. Messages are read when asked for, since an hour of them can take gigabytes.
 
     The index has an entry for each unbroken span of head poses in a message, in order of `starts_s`.
@@ -101,7 +101,7 @@ class Scene:
         except (InputError, *DAMAGE):
             when = ""
         cause = str(error) if isinstance(error, InputError) else "it cannot be unpacked"
-        self._warn_once(f"message {number}", f"Scene message {number}{when} is left out: {cause}.")
+        self._warn_once(f"message {number}", f"RecordedScene message {number}{when} is left out: {cause}.")
 
     def _warn_once(self, key: object, warning: str) -> None:
         if key not in self._named:

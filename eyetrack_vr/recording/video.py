@@ -54,7 +54,10 @@ def frame_rate_hz(path: Path) -> float:
 
 
 def gray_frames(path: Path) -> Iterator[tuple[int, Array]]:
-    """Each frame's luma with its index. A frame that cannot be decoded is left out, and the rest keep their indices."""
+    """Yields each frame's luma with its index.
+
+    A frame that cannot be decoded is left out, and the rest keep their indices.
+    """
     with open_video(path) as container:
         stream = container.streams.video[0]
         stream.cctx.thread_count = 1
@@ -76,7 +79,10 @@ def _packets(container: Any, stream: Any) -> Iterator[Any]:
 
 
 def _decode_jpegs(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
-    """libjpeg-turbo can skip the colour, and is what decodes the camera's frames in Capture."""
+    """Decodes MJPEG with OpenCV.
+
+    libjpeg-turbo can skip the colour, and is what decodes the camera's frames in Capture.
+    """
     for index, packet in enumerate(packets):
         gray = cv2.imdecode(np.frombuffer(packet, np.uint8), cv2.IMREAD_GRAYSCALE) if packet.size else None
         if gray is not None:
@@ -84,7 +90,7 @@ def _decode_jpegs(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
 
 
 def _decode_untimed(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
-    """The decoder gives frames in the order of display, and each packet that it refuses held one."""
+    """Numbers frames by counting: the decoder gives them in order, and each packet that it refuses held one."""
     index = 0
     for packet in packets:
         try:
@@ -115,7 +121,7 @@ def _decode_stream(packets: Iterator[Any]) -> Iterator[tuple[int, Array]]:
 
 
 def _luma(frame: Any) -> Array:
-    """The plane as stored, which is what Player's detectors get."""
+    """Returns the plane as stored, which is what Player's detectors get."""
     if frame.format.name in ("gray16le", "gray16be"):
         return to_8_bits(frame.to_ndarray())
     plane = (frame if frame.format.name in LUMA_FIRST else frame.reformat(format="gray")).planes[0]

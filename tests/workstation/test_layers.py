@@ -61,3 +61,13 @@ def test_the_in_pupil_half_imports_only_what_the_bundle_has(layer):
     for file, name in imports(ROOT / "eyetrack_vr" / layer):
         assert name.split(".")[0] in PUPIL_HAS | sys.stdlib_module_names, f"{file} imports {name}"
         assert not any(name.startswith(missing) for missing in BUNDLE_LACKS), f"{file} imports {name}"
+
+
+def test_no_two_public_classes_share_a_name():
+    trees = [
+        ast.parse(path.read_text(encoding="utf-8"))
+        for one in ("eyetrack_vr", "plugins")
+        for path in (ROOT / one).rglob("*.py")
+    ]
+    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert {name for name in names if names.count(name) > 1 and not name.startswith("_")} == set()

@@ -12,7 +12,7 @@ import pytest
 
 from eyetrack_vr.analysis.world_gaze import WorldMapper
 from eyetrack_vr.arrays import degrees_between
-from eyetrack_vr.recording.scene import Scene
+from eyetrack_vr.recording.scene import RecordedScene
 from eyetrack_vr.simulation.pupil_recording import write_pldata
 
 ROOT = Path(__file__).parents[2]
@@ -64,7 +64,7 @@ def test_the_recorded_scene_reads_back_as_it_was(built, tmp_path):
     write_pldata(tmp_path / "notify.pldata", [{**one, "topic": f"notify.{one['subject']}"} for one in sent])
     assert sum(len(one["head"]) for one in sent) == 270 and len(sent) < 9
     assert all(len(tagged["poses"]) == 2 for one in sent for tagged in one["objects"] if tagged["name"] == "crate")
-    world, times_s = WorldMapper(Scene(tmp_path, pytest.fail), pytest.fail), np.arange(0.023, 2.99, 0.005)
+    world, times_s = WorldMapper(RecordedScene(tmp_path, pytest.fail), pytest.fail), np.arange(0.023, 2.99, 0.005)
 
     def look_at(x_m, y_m, z_m):
         azimuth = np.arctan2(x_m, z_m) - np.radians(30) * np.sin(3 * times_s)

@@ -17,7 +17,7 @@ from eyetrack_vr.benchmarking.sample_tables import append_samples
 from eyetrack_vr.cli.main import main
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.recording.annotations import Annotation
-from eyetrack_vr.recording.scene import Scene
+from eyetrack_vr.recording.scene import RecordedScene
 from eyetrack_vr.simulation.pupil_recording import write_pldata
 from eyetrack_vr.simulation.virtual_scene import SceneObject, moving, points_headset_mm, scene_messages, swinging_head
 
@@ -30,7 +30,7 @@ WALL = SceneObject("wall", "box", (20, 20, 0), moving((0, 0, 4)))
 
 def mapper(folder, messages, warn=pytest.fail):
     write_pldata(folder / "notify.pldata", list(messages))
-    return WorldMapper(Scene(folder, warn), warn)
+    return WorldMapper(RecordedScene(folder, warn), warn)
 
 
 def mapped(folder, messages, directions=AHEAD, vergence_m=np.nan, warn=pytest.fail):

@@ -58,7 +58,7 @@ def _median_readings(targets: Sequence[Target], samples: Sequence[EyeSample]) ->
 
 
 def _followed(fixations: TargetFixations, eye_id: int, eye_mm: Array) -> Array:
-    """The targets that one eye looked at: none, if it strayed on most."""
+    """Returns the targets that one eye looked at: none, if it strayed on most."""
     followed = seen(fixations.readings)[:, eye_id]
     if followed.sum() >= MIN_TARGETS:
         readings, targets_mm = fixations.select(followed)
@@ -86,7 +86,10 @@ def _drop_strays(fixations: TargetFixations, eye_prior: EyePrior) -> Tuple[Targe
 
 
 def _log_aspect_by_eyes(fixations: TargetFixations, eye_prior: EyePrior) -> float:
-    """An eye turns alike across and down, so targets that move less one way were divided."""
+    """Estimates the log of the client's aspect ratio.
+
+    An eye turns alike across and down, so targets that move less one way were divided.
+    """
     ratios = []
     for eye_id in np.flatnonzero(seen(fixations.readings).any(axis=0)):
         readings, targets_mm = fixations.select(seen(fixations.readings)[:, eye_id])

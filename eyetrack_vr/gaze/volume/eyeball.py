@@ -24,7 +24,10 @@ def _normals(readings: Array, frozen_eye: Optional[Polynomial]) -> Array:
 
 
 class NormalSight(NamedTuple):
-    """Equation 2, and a stretch: without refraction in the eye model, normals turn less than the eye does."""
+    """A line of sight by equation 2, and a stretch.
+
+    Without refraction in the eye model, normals turn less than the eye does.
+    """
 
     origin_mm: Array
     scene_from_camera: Array
@@ -52,13 +55,16 @@ def ray_along(sight: Sight, slopes: Array) -> Ray:
 
 
 def _pairs(count: int) -> Tuple[Array, Array]:
-    """The paper pairs each target with the next. Partners farther down the list also span the depths."""
+    """Returns the indices of pairs of targets.
+
+    The paper pairs each target with the next. Partners farther down the list also span the depths.
+    """
     steps = np.linspace(1, count // 2, _PAIRS_PER_TARGET).astype(int)
     return np.tile(np.arange(count), len(steps)), ((np.arange(count) + steps[:, None]) % count).ravel()
 
 
 def locate_eyeball_mm(normals: Array, targets_mm: Array, expected_mm: Array, sd_mm: float) -> Array:
-    """Equation 1: the point from which the targets lie as far apart as the normals do, up to one gain.
+    """Solves equation 1: the point from which the targets lie as far apart as the normals do, up to one gain.
 
     Without the gain, the fit makes up for normals that turn too little by moving the eye up to a metre back.
     """
@@ -96,7 +102,7 @@ def locate_eyeball_mm(normals: Array, targets_mm: Array, expected_mm: Array, sd_
 
 
 def align(normals: Array, directions: Array) -> Array:
-    """Equation 3, in closed form. The matrix may mirror, as normals and targets can differ in handedness."""
+    """Solves equation 3 in closed form. The matrix may mirror, as normals and targets can differ in handedness."""
     weights = np.ones(len(normals))
     for _ in range(REWEIGHTINGS):
         left, _, right = np.linalg.svd(directions.T * weights @ normals)

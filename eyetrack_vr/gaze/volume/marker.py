@@ -16,14 +16,17 @@ _MOVED_SLOPE, _MOVED_DEPTH_SHARE = 0.05, 0.15
 
 
 def centre_ray(corner_rays: Array) -> Array:
-    """Where the diagonals cross, at z = 1. The four corners go round the marker."""
+    """Returns where the diagonals cross, at z = 1. The four corners go round the marker."""
     crossing = np.cross(np.cross(corner_rays[0], corner_rays[2]), np.cross(corner_rays[1], corner_rays[3]))
     ray: Array = crossing / crossing[2]
     return ray
 
 
 def position_from_size_mm(corner_rays: Array, side_mm: float) -> Array:
-    """Seen square on from the camera, a tilted marker shrinks one way only: the other way gives its distance."""
+    """Locates a marker by its size in the image.
+
+    Seen square on from the camera, a tilted marker shrinks one way only: the other way gives its distance.
+    """
     ahead = unit(centre_ray(corner_rays))
     across = corner_rays / (corner_rays @ ahead)[:, None] - ahead
     # Each diagonal's harmonic mean undoes the perspective that makes its near half look longer.
@@ -35,7 +38,10 @@ def position_from_size_mm(corner_rays: Array, side_mm: float) -> Array:
 
 
 def position_from_depth_mm(corner_rays: Array, corners_px: Array, depth_mm: Array) -> Optional[Array]:
-    """From a depth image aligned with the frame. None where it has a hole (zeros) or an edge on the marker."""
+    """Locates a marker in a depth image aligned with the frame.
+
+    None where it has a hole (zeros) or an edge on the marker.
+    """
     steps = np.linspace(0.25, 0.75, 7)[:, None]
     near_edge, far_edge = (corners_px[a] + steps * (corners_px[b] - corners_px[a]) for a, b in ((0, 1), (3, 2)))
     x, y = (near_edge + steps[:, None] * (far_edge - near_edge)).round().astype(int).reshape(-1, 2).T
@@ -82,7 +88,7 @@ class MarkerSession:
             self.samples, self.spoiled = [], False
 
     def redo(self) -> None:
-        """Forget the target in hand, or else the last one."""
+        """Forgets the target in hand, or else the last one."""
         if self.samples is None and not self.spoiled:
             self.targets = self.targets[:-1]
         self.samples, self.spoiled = None, False

@@ -96,7 +96,7 @@ class VolumeModel:
             self.binocular = Regression(*vergences, self._both, self.middle_mm)
 
     def monocular(self, eye_id: int, reading: Array, log_depth: Array) -> Estimate:
-        """One eye's ray, cut at a depth from elsewhere."""
+        """Returns one eye's ray, cut at a depth from elsewhere."""
         sight = self.sights[eye_id]
         from_middle_mm = sight.origin_mm - self.middle_mm
         reach_mm = np.exp(log_depth)[:, None] - from_middle_mm[2]

@@ -20,14 +20,14 @@ _GROSS_ERROR_MEDIANS = 4.5
 
 
 def _kernel(squared_distances: Array) -> Tuple[Array, Array]:
-    """The rational quadratic kernel, which is equation 8 mixed over length scales, and -2 times its derivative."""
+    """Returns the rational quadratic kernel, equation 8 mixed over length scales, and -2 times its derivative."""
     squared = 1 / (1 + 3 * squared_distances)
     kernel = np.sqrt(squared)
     return kernel, 3 * squared * kernel
 
 
 def invert(covariance: Array) -> Tuple[Array, float]:
-    """The inverse and the log determinant of a positive definite matrix."""
+    """Returns the inverse and the log determinant of a positive definite matrix."""
     factor, _ = lapack.dpotrf(covariance, lower=True)
     lower, _ = lapack.dpotri(factor, lower=True)
     inverse = lower + lower.T  # LAPACK has left zeros above the diagonal
@@ -67,7 +67,7 @@ class _Evidence:
         return float(value), np.append(by_length, by_size) + strain / self.prior_sd
 
     def reweigh(self, logs: Array) -> None:
-        """One step of expectation-maximisation for Student-t noise."""
+        """Takes one step of expectation-maximisation for Student-t noise."""
         self(logs)
         noise = np.exp(2 * logs[-2])
         own = noise * self.noise_factors
@@ -86,7 +86,10 @@ class _Evidence:
 
 
 class GaussianProcess:
-    """Only the first `trend_inputs` columns have a trend: along the others, strange values raise the variance alone."""
+    """Regression with one length scale for each input and a linear trend.
+
+    Only the first `trend_inputs` columns have a trend: along the others, strange values raise the variance alone.
+    """
 
     def __init__(self, inputs: Array, outputs: Array, trend_inputs: int) -> None:
         self._mean, self._scale = inputs.mean(axis=0), inputs.std(axis=0) + 1e-6

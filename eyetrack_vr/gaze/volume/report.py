@@ -34,7 +34,7 @@ def volume_report(
 
 
 def _left_out_misses_deg(model: VolumeModel, eye_id: int, shown: TargetFixations, fitted: Array) -> Array:
-    """(targets, 2), rightwards and downwards; NaN where the eye was not seen."""
+    """Returns each target's miss, rightwards and downwards; NaN where the eye was not seen."""
     misses_deg, folds = np.full((len(fitted), 2), np.nan), np.arange(len(fitted)) % MOST_FOLDS
     for fold in np.unique(folds):
         tested = (folds == fold) & seen(shown.readings)[:, eye_id]

@@ -31,7 +31,7 @@ class VolumeTracker:
         self._held_log_depth = np.array([model.usual_log_depth])
 
     def gaze(self, timestamp_s: float, samples: Sequence[EyeSample]) -> Optional[VolumeGaze]:
-        """From one eye's sample, or from a pair by eye id. None if no calibrated eye has a reading."""
+        """Maps one eye's sample, or a pair by eye id. None if no calibrated eye has a reading."""
         eyes = [sample for sample in samples if sample.eye_id in self._model.sights and seen(sample.reading)]
         if not eyes:
             return None

@@ -51,7 +51,7 @@ class Estimate(NamedTuple):
 
 
 def seen(readings: Array) -> Array:
-    """(..., 2): which eyes a sample has."""
+    """Returns which eyes each sample has, as (..., 2)."""
     return np.asarray(np.isfinite(readings).all(axis=-1) & readings[..., NORMAL].any(axis=-1))
 
 

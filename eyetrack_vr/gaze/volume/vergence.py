@@ -42,7 +42,7 @@ class Vergence:
         self._widest_disparity = np.abs(cues[:, 2]).max()
 
     def discord(self, cues: Array) -> Array:
-        """Two eyes look equally high. Where the rays do not, beyond any calibration target's, one of them is wrong."""
+        """Returns the error that the rays' difference in height implies, beyond that of any calibration target."""
         excess: Array = np.maximum(np.abs(cues[:, 2]) - self._widest_disparity, 0)
         return excess / 2
 
