@@ -32,9 +32,8 @@ class HeadsetExporter(Plugin):
         if corneal:
             _write(folder / f"{OURS}_gaze.csv", GAZE_COLUMNS, map(gaze_row, corneal))
         if pupils:
-            _write(
-                folder / f"{OURS}_pupil.csv", pupil_columns(len(pupils[0][OURS]["glints_px"])), map(pupil_row, pupils)
-            )
+            leds = max(len(datum[OURS]["glints_px"]) for datum in pupils)
+            _write(folder / f"{OURS}_pupil.csv", pupil_columns(leds), (pupil_row(datum, leds) for datum in pupils))
 
 
 def _ours(datums: Iterable[Any]) -> List[Any]:

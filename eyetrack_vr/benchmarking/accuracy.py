@@ -80,15 +80,15 @@ def labelled_frames(labels: Sequence[Label]) -> Iterator[Frame]:
 
 
 def rendered_frames(
-    camera: Camera, rig: Rig, wearers: int, *, false_glints: int = 0, standing: bool = False
+    camera: Camera | None, rig: Rig, wearers: int, *, false_glints: int = 0, standing: bool = False
 ) -> Iterator[Frame]:
-    """A video of each wearer's one eye: looks up to 20° aside, then a blink.
+    """A video of each wearer's one eye: looks up to 20° aside, then a blink. With no `camera`, on the 200 Hz add-on.
 
     False glints are new in every frame or, if `standing`, with every look.
     """
     for seed in range(wearers):
         rng, clutter, eye_id = np.random.default_rng([seed, 3]), np.random.default_rng([seed, 4]), seed % 2
-        filming = EyeCamera(random_wearer(seed, camera=camera, rig=rig)[eye_id], seed)
+        filming = EyeCamera(random_wearer(seed, camera=camera, rig=rig if camera else rig.rolled(np.pi))[eye_id], seed)
         looks = [Moment(np.append(rng.uniform(-360, 360, 2), 1000), rng.uniform(2, 7)) for _ in range(LOOKS)]
         moments = [look for look in looks for _ in range(FRAMES_PER_LOOK)]
         for number, moment in enumerate(

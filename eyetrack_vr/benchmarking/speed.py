@@ -22,9 +22,9 @@ from eyetrack_vr.protocol.gaze_datums import corneal_gaze_datum
 from eyetrack_vr.protocol.pupil_datums import PupilDatums
 from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
-from eyetrack_vr.simulation.wearer import Moment, random_wearer
+from eyetrack_vr.simulation.wearer import ADDON_200HZ_CAMERA, Moment, WornEye, random_wearer
 
-CAMERAS = ("cam2_192", "cam3_400", "cam1_640")
+CAMERAS = (None, PUPIL_CAMERAS["cam3_400"], PUPIL_CAMERAS["cam1_640"])  # None is the 200 Hz add-on
 RATE_HZ, FRAMES_PER_LOOK, FRAMES_PER_BLINK, LOOKS_PER_BLINK = 200.0, 40, 24, 9
 WARM_UP_STRETCH = 3.0
 THESIS_FRAMES, WEARER_SEEDS = 5, (11, 12)
@@ -38,20 +38,23 @@ Consumer = Callable[[int, float, Array], Any]
 def measure_speed(network: Network, thesis: Optional[ThesisExtractor]) -> Dict[str, Dict[str, float]]:
     cv2.setNumThreads(0)
     table = {}
-    for name in CAMERAS:
-        runs = [_measure(seed, PUPIL_CAMERAS[name], network, thesis) for seed in WEARER_SEEDS]
+    for camera in CAMERAS:
+        runs = [_measure(seed, camera, network, thesis) for seed in WEARER_SEEDS]
         column = {row: float(np.mean([run[row] for run in runs])) for row in runs[0]}
         if STOCK in column:
             column["eyetrack_vr as a share of Pupil's"] = column[OURS] / column[STOCK]
             column["  the same, network on every frame"] = column[RESTLESS] / column[STOCK]
         if THESIS in column:
             column["times faster than the thesis's"] = column[THESIS] / column[OURS]
-        table["{}×{}".format(*PUPIL_CAMERAS[name].size_px)] = column
+        table["{}×{}".format(*(camera or ADDON_200HZ_CAMERA).size_px)] = column
     return table
 
 
-def _measure(seed: int, camera: Camera, network: Network, thesis: Optional[ThesisExtractor]) -> Dict[str, float]:
-    frames, references, shut = _film(seed, camera, network)
+def _measure(
+    seed: int, camera: Optional[Camera], network: Network, thesis: Optional[ThesisExtractor]
+) -> Dict[str, float]:
+    eyes = random_wearer(seed, camera=camera)
+    frames, references, shut = _film(seed, eyes)
     extractors = [Extractor(eye_id, network) for eye_id in (0, 1)]
     profile = calibrate(
         references, [extractors[eye_id].extract(gray, t) for eye_id, t, gray in frames[::3]], aspect=1.0
@@ -71,7 +74,7 @@ def _measure(seed: int, camera: Camera, network: Network, thesis: Optional[Thesi
 
     consumers = {OURS: ours(), RESTLESS: ours(network_every=1)}
     if stock.available():
-        pipelines = [stock.pipeline(float(camera.focal_px), camera.size_px) for _ in (0, 1)]
+        pipelines = [stock.pipeline(eye.stated_focal_px, eye.camera.size_px) for eye in eyes]
         consumers[STOCK] = lambda eye_id, timestamp_s, gray: pipelines[eye_id](gray, timestamp_s)
         # pye3d refits its model on every frame of its first five seconds, which would flatter us.
         for eye_id, timestamp_s, gray in frames[::5]:
@@ -87,9 +90,9 @@ def _measure(seed: int, camera: Camera, network: Network, thesis: Optional[Thesi
     return column
 
 
-def _film(seed: int, camera: Camera, network: Network) -> Tuple[List[Frame], List[Reference], List[Frame]]:
+def _film(seed: int, eyes: Sequence[WornEye]) -> Tuple[List[Frame], List[Reference], List[Frame]]:
     """Both eyes through hmd-eyes' targets, five looks a second, with blinks."""
-    cameras = [EyeCamera(eye, seed) for eye in random_wearer(seed, camera=camera, rig=network.rig)]
+    cameras = [EyeCamera(eye, seed) for eye in eyes]
     moments: List[Moment] = []
     for look, target_mm in enumerate(hmd_eyes_targets_mm()[np.random.RandomState(0).permutation(18)]):
         moments += [Moment(target_mm)] * FRAMES_PER_LOOK

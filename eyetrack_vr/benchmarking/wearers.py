@@ -49,16 +49,17 @@ def segments() -> dict[str, list[Moment]]:
     }
 
 
+def calibration_looks(rng: np.random.Generator, targets_mm: Array) -> list[Moment]:
+    """Returns a person's look at each target: a little beside it, with a pupil that is never quite the same size."""
+    strays = np.radians(rng.normal(0, FIXATION_SD_DEG, (len(targets_mm), 2)))
+    looked_mm = targets_mm + stack(strays[:, 0], strays[:, 1], 0.0) * targets_mm[:, 2:]
+    return [Moment(at, size) for at, size in zip(looked_mm, rng.normal(4, 0.3, len(strays)))]
+
+
 def run_wearer(seed: int, targets_mm: Array) -> Outcome:
     rng, camera = np.random.default_rng([seed, 2]), PUPIL_CAMERAS[CAMERAS[seed % len(CAMERAS)]]
     eyes, aspect = awkward_wearer(seed, camera), rng.uniform(*ASPECTS)
-    strays = np.radians(rng.normal(0, FIXATION_SD_DEG, (len(targets_mm), 2)))
-    looked_mm = targets_mm + stack(strays[:, 0], strays[:, 1], 0.0) * targets_mm[:, 2:]
-    moments = [
-        Moment(at, size)
-        for at, size in zip(looked_mm, rng.normal(4, 0.3, len(strays)))
-        for _ in range(FRAMES_PER_TARGET)
-    ]
+    moments = [look for look in calibration_looks(rng, targets_mm) for _ in range(FRAMES_PER_TARGET)]
     shown_mm, times_s = np.repeat(targets_mm, FRAMES_PER_TARGET, axis=0), _times_s(moments)
     frames = [eye.features(rng, moments, times_s, NOISE_PX) for eye in eyes]
     thesis = [ThesisGazer(nominal_rig(), camera, eye.eye.display, own, shown_mm) for eye, own in zip(eyes, frames)]

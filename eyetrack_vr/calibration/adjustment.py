@@ -11,8 +11,8 @@ import numpy as np
 from eyetrack_vr.arrays import Array, rotate, stack, unit
 from eyetrack_vr.calibration import unknowns
 from eyetrack_vr.calibration.model import EyeModel
-from eyetrack_vr.optics.eye import Pose, fixate, visual_axis
-from eyetrack_vr.optics.forward import SHAPE, image_eye
+from eyetrack_vr.optics.eye import Pose, fixate
+from eyetrack_vr.optics.forward import SHAPE
 
 # A target's rows: the measured vector, then the eye's shift from its mean place (mm), then its miss of the target (°).
 WOBBLE, MISS = slice(-5, -2), slice(-2, None)
@@ -22,6 +22,7 @@ STEP = 1e-5
 STUDENT_DEGREES = 5.0
 # Features in mm at the eye, then wobble in mm and miss in degrees. The fit estimates each from its residuals.
 FIRST_SD = np.array([0.04, 0.02, 0.04, 0.4, 0.5])
+STILL_HEADSET_SD_MM = 0.05
 LEAST_SD = np.array([0.006, 0.004, 0.004, 0.03, 0.08])
 MOST_SD = np.array([0.2, 0.08, 0.2, 3.0, 1.0])
 
@@ -56,9 +57,11 @@ class Adjustment:
         self.prior_mean, self.prior_sd = unknowns.prior_belief(prior, float(start.camera.focal_px))
         self.shared = self.prior_mean.copy()
         self.shared[unknowns.CENTRE_MM] = start.rotation_centre_mm
-        px_per_mm = start.camera.focal_px / np.linalg.norm(start.rotation_centre_mm - start.rig.camera_mm)
+        px_per_mm = start.px_per_mm()
         self._units = np.array([px_per_mm, px_per_mm, px_per_mm, 1, 1])
         self.sd = FIRST_SD * self._units
+        if not len(start.rig.leds_mm):  # nothing then tells a shift of the eye from a turn
+            self.sd[WOBBLE_ROWS] = STILL_HEADSET_SD_MM
         self._kinds = np.repeat(np.arange(5), [3, 2, vectors_px.shape[1] - 5, 3, 2])
         # Rows that go wrong together are weighed together: the ellipse's shape, its centre, each glint, and so on.
         sizes = [3, 2, *[2] * len(start.rig.leds_mm), 3, 2]
@@ -153,10 +156,10 @@ class Adjustment:
     def _residuals(self, shared: Array, poses: Array) -> Array:
         model = unknowns.model_from(shared, self._start)
         pose = Pose(poses[..., :3], unit(stack(poses[..., 3], poses[..., 4], 1.0)), poses[..., 5])
-        imaged_px = image_eye(model.rig, model.camera, model.anatomy, pose).vector_px()
+        imaged_px = model.image(pose).vector_px()
         targets_mm = self._targets_mm * stack(1.0, np.exp(shared[..., unknowns.LOG_ASPECT]), 1.0)
         wanted = unit(targets_mm - model.display.unity_eye_headset_mm)
-        miss = model.display.unity_direction_headset(*visual_axis(model.anatomy, pose)) - wanted
+        miss = model.gaze_direction_headset(pose) - wanted
         rows = (
             imaged_px - np.nan_to_num(self._vectors_px),
             pose.rotation_centre_mm - model.rotation_centre_mm,

@@ -46,10 +46,17 @@ def calibrate(
     with np.errstate(all="ignore"):  # a wild trial step is rejected by its cost
         for eye_id in EYE_NAMES:
             frames = [frame for frame in features if frame.eye_id == eye_id]
-            prior = (rigs or {}).get(eye_id) or RigPrior(nominal_rig())
+            known = [*filter(None, [(rigs or {}).get(eye_id)]), RigPrior(nominal_rig())]
             eye_mm = unity_eye_mm(eye_id, unity_eyes_headset_mm or {})
             with _collecting(errors, eye_id):
-                fits[eye_id] = EyeFit(targets, frames, eye_mm, prior, aspect_known=bool(known_aspect))
+                fits[eye_id] = EyeFit(targets, frames, eye_mm, known, aspect_known=bool(known_aspect))
+        # One eye alone may also turn with the other because it squints.
+        if fits and all(fit.looks_swapped() for fit in fits.values()):
+            raise CalibrationError(Failure.SWAPPED)
+        for eye_id, fit in fits.items():
+            with _collecting(errors, eye_id):
+                fit.drop_looks_elsewhere()
+        fits = {eye_id: fit for eye_id, fit in fits.items() if eye_id not in errors}
         log_aspect = 0.0 if known_aspect or not fits else _choose_log_aspect(targets, list(fits.values()))
         for eye_id, fit in fits.items():
             with _collecting(errors, eye_id):
@@ -62,7 +69,7 @@ def calibrate(
         name=name,
         created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         eyes={eye_id: result.model for eye_id, result in results.items()},
-        report=_report(targets, results, errors, known_aspect or math.exp(log_aspect)),
+        report=_report(targets, results, errors, known_aspect or math.exp(log_aspect), rigs or {}),
     )
 
 
@@ -100,11 +107,23 @@ def _choose_log_aspect(targets: Sequence[Target], fits: Sequence[EyeFit]) -> flo
     return nearest if abs(nearest - estimate) < 2.5 * sds.min() else estimate
 
 
+def _rig_warnings(eye_name: str, result: EyeResult, given: Optional[RigPrior]) -> Iterator[str]:
+    if given and given.is_measured and result.known_rig is not given:
+        yield f"The {eye_name} eye's glints do not fit the rig file, so it was not used."
+    if not len(result.model.rig.leds_mm):
+        yield f"The {eye_name} eye showed no LED reflections, so its gaze holds only while the headset stays in place."
+
+
 def _report(
-    targets: Sequence[Target], results: Mapping[int, EyeResult], errors: Mapping[int, CalibrationError], aspect: float
+    targets: Sequence[Target],
+    results: Mapping[int, EyeResult],
+    errors: Mapping[int, CalibrationError],
+    aspect: float,
+    rigs: Mapping[int, RigPrior],
 ) -> Report:
     warnings = [f"The {EYE_NAMES[eye_id]} eye is not calibrated. {error}" for eye_id, error in sorted(errors.items())]
     for eye_id, result in results.items():
+        warnings += _rig_warnings(EYE_NAMES[eye_id], result, rigs.get(eye_id))
         dropped = ", ".join(str(index + 1) for index in np.flatnonzero(~result.kept))
         if dropped:
             warnings.append(f"Targets dropped for the {EYE_NAMES[eye_id]} eye, which was shut or elsewhere: {dropped}.")

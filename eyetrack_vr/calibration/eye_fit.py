@@ -1,24 +1,29 @@
 """Calibrates one eye: the steps around the least-squares fit, and the verdict on it."""
 
 import math
-from typing import NamedTuple, Sequence, Tuple
+from typing import NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration import unknowns
-from eyetrack_vr.calibration.adjustment import GLINT_ROWS, MISS, Adjustment
+from eyetrack_vr.calibration.adjustment import GLINT_ROWS, MISS, WOBBLE, Adjustment
 from eyetrack_vr.calibration.failure import CalibrationError, Failure
 from eyetrack_vr.calibration.fixations import find_fixations
-from eyetrack_vr.calibration.model import EyeModel, Noise, provisional_model
+from eyetrack_vr.calibration.model import EyeModel, Noise
+from eyetrack_vr.calibration.rig_search import find_start
 from eyetrack_vr.calibration.targets import Target
 from eyetrack_vr.features.types import EyeFeatures
-from eyetrack_vr.optics.forward import CENTRE, GLINTS, SHAPE
+from eyetrack_vr.optics.display import Display
+from eyetrack_vr.optics.forward import GLINTS
 
 MIN_TARGETS = 5
 MIN_SHARE_OF_TARGETS = 0.5
 LOOKED_ELSEWHERE_DEG, LOOKED_ELSEWHERE_MEDIANS, NEVER_ON_TARGET_DEG = 1.5, 4.0, 4.0
 FAILED_DEG = 2.5
+SPECTACLES_SDS = 2.5
+TELLING_PARALLAX_DEG = 1.0
+SWAPPED_SLOPE = 1.4  # of the miss over the parallax: 2 for the other eye, and 1 for an eye that does not converge
 STATED_LOG_FOCAL_SD = 0.03
 MOST_ANATOMY_SDS = 6.0
 # However clean the calibration's frames were, a glint that crosses the pupil's edge later is this unsure.
@@ -29,6 +34,7 @@ class EyeResult(NamedTuple):
     model: EyeModel
     misses_deg: Array  # (targets, 2) when left out; NaN where the eye was not seen
     kept: Array  # (targets,)
+    known_rig: Optional[unknowns.RigPrior]  # the one that the lights fitted
 
 
 class EyeFit:
@@ -37,25 +43,41 @@ class EyeFit:
         targets: Sequence[Target],
         features: Sequence[EyeFeatures],
         unity_eye_headset_mm: Array,
-        prior: unknowns.RigPrior,
+        known: Sequence[unknowns.RigPrior],
         *,
         aspect_known: bool,
     ) -> None:
         self._count = len(targets)
         self._needed = max(MIN_TARGETS, math.ceil(MIN_SHARE_OF_TARGETS * len(targets)))
         self._fixations = fixations = find_fixations(targets, features, self._needed)
-        if len(fixations.example.glints_px) != len(prior.rig.leds_mm):
-            raise CalibrationError(Failure.NO_GLINTS, "the rig and the network differ in their number of LEDs")
-        start = provisional_model(prior.rig, fixations.example, fixations.vectors_px)
-        start = start._replace(display=start.display._replace(unity_eye_headset_mm=unity_eye_headset_mm))
-        targets_mm = np.array([targets[index].position_headset_mm for index in fixations.target_indices])
-        self._fit = fit = Adjustment(start, prior, fixations.vectors_px, targets_mm)
+        self._targets_mm = targets_mm = np.array(
+            [targets[index].position_headset_mm for index in fixations.target_indices]
+        )
+        display = Display(fixations.example.eye_id, unity_eye_headset_mm, known[0].rig.typical_cornea_centre_mm)
+        start = find_start(fixations, display.screen_point_lens_mm(targets_mm), known)
+        self._known_rig = start.known
+        model = start.model._replace(display=start.model.display._replace(unity_eye_headset_mm=unity_eye_headset_mm))
+        self._fit = fit = Adjustment(model, start.prior, start.vectors_px, targets_mm)
         if not aspect_known:
             fit.prior_sd[unknowns.LOG_ASPECT] = unknowns.FREE_LOG_ASPECT_SD
         fit.solve(loosened=15.0, steps=4)
         fit.solve(loosened=3.0, steps=4)
         self._settle()
-        self._drop_looks_elsewhere()
+
+    def looks_swapped(self) -> bool:
+        """Tells whether this is the other eye: it turns the wrong way when targets come nearer.
+
+        Where the targets cannot tell, a known ring does, if it is mirrored and the eye's motion is not.
+        """
+        model = self._fit.model()
+        parallax_deg = np.degrees(model.display.unity_eye_headset_mm[0] / self._targets_mm[:, 2])
+        parallax_deg -= parallax_deg.mean()
+        if np.ptp(parallax_deg) > TELLING_PARALLAX_DEG:
+            misses_deg = self._fit.left_out_misses_deg()[:, 0]
+            first, second = np.nonzero(parallax_deg[:, None] - parallax_deg > TELLING_PARALLAX_DEG / 2)
+            slopes = (misses_deg[first] - misses_deg[second]) / (parallax_deg[first] - parallax_deg[second])
+            return bool(np.median(slopes) > SWAPPED_SLOPE)
+        return self._fixations.swapped_share > 0.5 and not model.rig.mirrored
 
     def log_aspect(self) -> Tuple[float, float]:
         """What the eye's own turns say of the targets' vertical scale: estimate and standard deviation."""
@@ -64,6 +86,7 @@ class EyeFit:
     def finish(self, log_aspect: float) -> EyeResult:
         fit = self._fit
         fit.prior_mean[unknowns.LOG_ASPECT], fit.prior_sd[unknowns.LOG_ASPECT] = log_aspect, unknowns.FIXED
+        self._fit_spectacles()
         # Pupil's focal length is either about right or far off. It counts only where the eye agrees with it.
         stated_px, (log_focal, log_focal_sd) = (
             self._fixations.example.stated_focal_px,
@@ -81,10 +104,24 @@ class EyeFit:
         strangeness = np.abs((fit.shared - fit.prior_mean) / fit.prior_sd)[unknowns.ANATOMY].max()
         if not (error_deg < FAILED_DEG and strangeness < MOST_ANATOMY_SDS):
             raise CalibrationError(Failure.POOR_FIT, f"no real eye fits them; the error is {error_deg:.1f}°")
-        jitter_px = [np.nanmedian(self._fixations.jitter_px[part]) for part in (SHAPE, CENTRE, GLINTS)]
-        parts_px = np.array([np.nan_to_num(jitter_px), fit.sd[: GLINT_ROWS + 1], LEAST_NOISE])
+        parts_px = np.array([self._fixations.jitter, fit.sd[: GLINT_ROWS + 1], LEAST_NOISE])
         noise = Noise(*np.linalg.norm(parts_px, axis=0).tolist())
-        return EyeResult(fit.model()._replace(noise=noise, error_deg=error_deg), misses_deg, kept)
+        model = fit.model()
+        up_logit = (self._fixations.up * complex(*model.rig.up_in_image(model.rotation_centre_mm)).conjugate()).real
+        with_spectacles = fit.prior_sd[unknowns.SPECTACLES_DIOPTRES] > unknowns.FIXED
+        power_dioptres = float(model.spectacles_dioptres) if with_spectacles else 0.0
+        model = model._replace(noise=noise, error_deg=error_deg, spectacles_dioptres=power_dioptres, up_logit=up_logit)
+        return EyeResult(model, misses_deg, kept, self._known_rig)
+
+    def _fit_spectacles(self) -> None:
+        """Most wearers have none, and an unknown that is not needed costs accuracy. So a weak lens counts as none."""
+        fit, index = self._fit, unknowns.SPECTACLES_DIOPTRES
+        fit.prior_sd[index] = unknowns.FREE_SPECTACLES_SD_DIOPTRES
+        self._settle()
+        power_dioptres, sd_dioptres = self._estimate(index)
+        if abs(power_dioptres) < SPECTACLES_SDS * sd_dioptres:
+            fit.prior_sd[index] = unknowns.FIXED
+            fit.solve(steps=3)
 
     def _estimate(self, index: int) -> Tuple[float, float]:
         return float(self._fit.shared[index]), math.sqrt(self._fit.covariance()[index, index])
@@ -95,14 +132,16 @@ class EyeFit:
             self._fit.estimate_noise()
         self._fit.solve()
 
-    def _drop_looks_elsewhere(self) -> None:
-        """Such a target still shows the rig and the eye, so only its link to the gaze is cut."""
+    def drop_looks_elsewhere(self) -> None:
+        """Cuts the link to the gaze of each target that the eye was not on. Such a target still shows the rig."""
         for _ in range(2):
             errors_deg = np.linalg.norm(self._fit.left_out_misses_deg(), axis=1)
             limit_deg = np.clip(
                 LOOKED_ELSEWHERE_MEDIANS * np.median(errors_deg), LOOKED_ELSEWHERE_DEG, NEVER_ON_TARGET_DEG
             )
-            on_target = errors_deg < limit_deg
+            # Without its glints, a target's gaze is less sure, and that is not the wearer's doing.
+            with_glints = self._fit.used[:, GLINTS.start : WOBBLE.start].any(axis=1)
+            on_target = errors_deg < np.where(with_glints | ~with_glints.any(), limit_deg, NEVER_ON_TARGET_DEG)
             if on_target.sum() < self._needed:
                 raise CalibrationError(Failure.POOR_FIT, f"they were on {on_target.sum()} of {self._count}")
             if (on_target == self._fit.used[:, MISS.start]).all():

@@ -14,7 +14,6 @@ class Failure(enum.Enum):
     LOW_CONFIDENCE = "The pupil was not seen clearly. Adjust the headset until it shows, and keep the eyes open."
     CLOCKS_APART = "The targets' and the eyes' times do not overlap. Update TimeSync in Unity, then calibrate again."
     SWAPPED = "The eye cameras are swapped. Choose the right eye's camera in window 0 and the left's in window 1."
-    NO_GLINTS = "Too few LED reflections were seen. Adjust the headset, or choose 'Scene volume: regression'."
     POOR_FIT = "The eyes did not follow the targets. Try again, or choose 'Scene volume: regression'."
 
 

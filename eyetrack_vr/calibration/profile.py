@@ -11,11 +11,13 @@ from eyetrack_vr.errors import InputError
 from eyetrack_vr.optics.camera import EYE_NAMES, Camera
 from eyetrack_vr.optics.display import Display
 from eyetrack_vr.optics.eye import ANATOMY_SPREAD, Anatomy
+from eyetrack_vr.optics.mounting import mounting_of
 from eyetrack_vr.optics.rig import rig_from_dict, rig_to_dict
 
-FORMAT, VERSION = "eyetrack_vr.profile", 1
+FORMAT, VERSION = "eyetrack_vr.profile", 2  # version 1 has no spectacles and no mirrored cameras
 DEFAULT_NAME = "default"
 IMPOSSIBLE_ANATOMY_SDS = 20
+IMPOSSIBLE_DIOPTRES = 30.0
 
 
 class TargetReport(NamedTuple):
@@ -63,9 +65,9 @@ def report_to_dict(report: Report) -> Dict[str, Any]:
 def profile_from_dict(fields: Any) -> Profile:
     if not hasattr(fields, "get") or fields.get("format") != FORMAT:
         raise InputError("it is not an eyetrack_vr profile")
-    if fields.get("version") != VERSION:
+    if fields.get("version") not in (1, VERSION):
         raise InputError(
-            f"its version is {fields.get('version')!r} and this release reads {VERSION}: update eyetrack_vr"
+            f"its version is {fields.get('version')!r} and this release reads up to {VERSION}: update eyetrack_vr"
         )
     try:
         eyes = {int(eye_id): _model_from_dict(int(eye_id), model) for eye_id, model in fields["eyes"].items()}
@@ -91,6 +93,9 @@ def _model_to_dict(model: EyeModel) -> Dict[str, Any]:
         "noise": dict(model.noise._asdict()),
         "error_deg": model.error_deg,
         "recentre_deg": list(model.recentre_deg),
+        "spectacles_dioptres": float(model.spectacles_dioptres),
+        "up_logit": model.up_logit,
+        "mounting": mounting_of(model.rig).to_dict(),  # for the reader; it follows from the rig
     }
 
 
@@ -111,6 +116,9 @@ def _model_from_dict(eye_id: int, fields: Mapping[str, Any]) -> EyeModel:
     if (centre_mm - rig.camera_mm) @ rig.lens_from_upright_camera[:, 2] < anatomy.rotation_depth_mm:
         raise ValueError("the eye is not in front of the camera")
     right_deg, down_deg = _numbers(fields["recentre_deg"], 2)
+    power_dioptres, up_logit = _numbers([fields.get(name, 0.0) for name in ("spectacles_dioptres", "up_logit")], 2)
+    if abs(power_dioptres) > IMPOSSIBLE_DIOPTRES:
+        raise ValueError("no spectacles have this power")
     return EyeModel(
         rig=rig,
         camera=Camera((int(width_px), int(height_px)), focal_px),
@@ -121,6 +129,8 @@ def _model_from_dict(eye_id: int, fields: Mapping[str, Any]) -> EyeModel:
         stated_focal_px=stated_px or None,
         error_deg=error_deg,
         recentre_deg=(right_deg, down_deg),
+        spectacles_dioptres=power_dioptres,
+        up_logit=up_logit,
     )
 
 

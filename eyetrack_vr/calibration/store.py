@@ -73,7 +73,8 @@ class ProfileStore:
         """Saves the profile's rigs for the next calibration to start from. A poor fit says too little about the rig."""
         if not profile.report.poor:
             for eye_id, model in profile.eyes.items():
-                write_json(self._learnt_rig_path(eye_id), rig_to_dict(model.rig))
+                if len(model.rig.leds_mm):  # spectacles may have hidden them from this wearer alone
+                    write_json(self._learnt_rig_path(eye_id), rig_to_dict(model.rig))
 
     def rigs(self) -> Dict[int, RigPrior]:
         """Returns the rigs that a fit starts from. An eye that is missing here starts from the nominal rig."""

@@ -99,6 +99,7 @@ class Detection:
             "camera_rate_hz": float(np.nan_to_num(camera_rate_hz(np.array(self._frame_times_s)))),
             "delay_ms": 1000 * delays_s[len(delays_s) // 2] if delays_s else 0.0,
             "skipped_frames": self._worker.skipped if self._worker else 0,
+            "mounting": pipeline.mounting if pipeline else None,
             "advice": fit_advice(sample, pipeline.rig, knows_rig=pipeline.knows_rig) if pipeline else [],
         }
 

@@ -4,9 +4,9 @@ from typing import List, Sequence
 
 import numpy as np
 
-from eyetrack_vr.calibration.model import CORNEA_TO_ROTATION_CENTRE_MM
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
-from eyetrack_vr.gaze.types import Status
+from eyetrack_vr.gaze.types import FITTING, Status
+from eyetrack_vr.optics.eye import CORNEA_TO_ROTATION_CENTRE_MM
 from eyetrack_vr.optics.rig import Rig
 from eyetrack_vr.pipeline.eye_pipeline import Tracked
 
@@ -19,6 +19,7 @@ REMEDIES = (
     ("Raise the headset", "Lower the headset"),
     ("Bring the lenses closer to the eyes", "Move the lenses away from the eyes"),
 )
+ENOUGH_GLINTS = 4
 NUMBER_WORDS = {2: "Two", 3: "Three", 4: "Four"}
 
 
@@ -29,10 +30,13 @@ def fit_advice(recent: Sequence[Tracked], rig: Rig, *, knows_rig: bool) -> List[
     seen = [frame for frame in recent if frame.features.confidence >= USABLE_CONFIDENCE]
     if len(seen) < len(recent) / 3:
         return ["No pupil: open the eye, or seat the headset"]
-    if seen[-1].features.swapped:
+    if seen[-1].features.swapped and not rig.mirrored and not (knows_rig and seen[-1].state.status in FITTING):
         return ["The eye cameras are swapped: eye 0 is the right eye"]
     if seen[-1].state.status is Status.OTHER_CAMERA:
-        return ["The profile is from another kind of camera: calibrate"]
+        return ["The profile is from another camera, or the camera has turned: calibrate"]
+
+    if not len(rig.leds_mm):
+        return ["No LEDs in use: keep the headset still" if knows_rig else "Pupil found; calibrate to learn the LEDs"]
 
     advice = []
     centres_mm = [frame.state.rotation_centre_lens_mm for frame in seen if frame.state.status is Status.TRACKING]
@@ -42,7 +46,7 @@ def fit_advice(recent: Sequence[Tracked], rig: Rig, *, knows_rig: bool) -> List[
             if abs(off_mm) > tolerance_mm + (0 if knows_rig else UNKNOWN_AIM_MM):
                 advice.append(remedies[off_mm > 0] + (f" by about {abs(off_mm):.0f} mm" if knows_rig else ""))
     hidden = int(np.median([np.isnan(frame.features.glints_px[:, 0]).sum() for frame in seen]))
-    if hidden >= 2:
+    if hidden >= min(2, len(rig.leds_mm)) and len(rig.leds_mm) - hidden < ENOUGH_GLINTS:
         advice.append(f"{'All' if hidden == len(rig.leds_mm) else NUMBER_WORDS.get(hidden, hidden)} LEDs hidden")
     if sum(frame.state.status is Status.POOR_FIT for frame in seen) > len(seen) / 2:
         advice.append("The eye does not fit the model: check the profile, or calibrate")

@@ -9,7 +9,7 @@ from eyetrack_vr.errors import InputError
 
 Table = tuple[str, dict[str, dict[str, float]]]
 
-RENDERS = (("cam3_192", 0, False), ("cam1_640", 0, False), ("cam1_640", 10, False), ("cam1_640", 10, True))
+RENDERS = (("addon200", 0, False), ("cam1_640", 0, False), ("cam1_640", 10, False), ("cam1_640", 10, True))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def _tables(arguments: argparse.Namespace) -> Iterator[Table]:
     if arguments.renders:
         for name, false_glints, standing in RENDERS:
             renders = accuracy.rendered_frames(
-                PUPIL_CAMERAS[name], network.rig, arguments.renders, false_glints=false_glints, standing=standing
+                PUPIL_CAMERAS.get(name), network.rig, arguments.renders, false_glints=false_glints, standing=standing
             )
             title = f"{name}, {false_glints} {'standing ' * standing}false glints added (simulated)"
             yield title, accuracy.score(renders, accuracy.detectors(network, thesis))

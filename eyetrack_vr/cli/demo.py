@@ -10,7 +10,7 @@ from eyetrack_vr.cli.process import print_figures
 from eyetrack_vr.cli.study_options import one_thread_per_worker
 
 RATE_HZ = 30.0
-CAMERAS = ("cam1_320", "cam1_640", "cam2_192", "cam2_400", "cam3_192", "cam3_400")
+CAMERAS = ("addon200", "cam1_320", "cam1_640", "cam2_192", "cam2_400", "cam3_192", "cam3_400")
 
 
 def seed(text: str) -> int:
@@ -20,7 +20,7 @@ def seed(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("demo-output"), metavar="DIR", help="default: %(default)s")
     parser.add_argument("--seed", type=seed, default=1, help="which wearer and headset (default: %(default)s)")
-    parser.add_argument("--camera", choices=CAMERAS, default="cam1_320", help="default: %(default)s")
+    parser.add_argument("--camera", choices=CAMERAS, default="addon200", help="default: %(default)s")
 
 
 def run(arguments: argparse.Namespace) -> int:

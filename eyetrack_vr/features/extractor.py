@@ -1,19 +1,20 @@
 """Follows one eye from frame to frame."""
 
 import math
-from typing import Dict, Iterator, Optional, Tuple
+from typing import Iterator, Optional, Tuple
 
 import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.features.constellation import Constellation
-from eyetrack_vr.features.glints import GlintFinder, Held
+from eyetrack_vr.features.known_ring import EyeLandmarks, KnownRing
+from eyetrack_vr.features.lights import NO_LIGHTS
 from eyetrack_vr.features.maps import CROP_IRIS_PX, SIZE_MULTIPLE_PX
 from eyetrack_vr.features.network import Network
+from eyetrack_vr.features.pattern import named
+from eyetrack_vr.features.prediction import NetworkPrediction, Window, ramp
 from eyetrack_vr.features.pupil_edge import refine_pupil
-from eyetrack_vr.features.sighting import Sighting, Window
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
 from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.ellipse import ellipse_from_shape
@@ -23,41 +24,43 @@ MIN_IRIS_PX = 24.0
 SEARCH_AREA_PX2 = 128 * 128
 SEARCH_IRIS_PX = 20.0  # the smallest that the network finds
 TILE_CORNERS = ((0.5, 0.5), (0, 0), (1, 1), (0, 1), (1, 0))
-WORTH_A_LOOK, WORTH_REPORTING = 0.1, 0.3  # chances that there is a pupil
+WORTH_CENTRING, WORTH_REPORTING = 0.1, 0.3  # chances that there is a pupil
 OFF_CENTRE_PX, OFF_SCALE = 11.0, 0.17  # in the network's pixels, and as a logarithm
-SWAPPED_LOGIT = 1.0
 MOST_NOISE_SHARE = 0.6  # of a frame's variance
-CLEAR = 0.85  # confidence
+EDGE_RAMP = (0.45, 0.8)  # shares of the outline with an edge, at which confidence leaves 0 and reaches 1
+CLEAR, BEYOND_DOUBT = 0.85, 0.94  # confidences: to reuse a prediction, and to need no second one
 
 
 class Extractor:
-    """Not for use from two threads at once. Several extractors may share a network."""
+    """Finds the pupil and the glints in one camera's frames.
+
+    Not for use from two threads at once. Several extractors may share a network.
+    """
 
     def __init__(self, eye_id: int, network: Optional[Network] = None, *, network_every: int = 8) -> None:
         """The network runs whenever the image changes, and else on every `network_every`th frame."""
         self._network_every = network_every
         self.eye_id, self.network = eye_id, network or Network()
-        self._constellation = Constellation(self.network.rig)
         self._signs = upright_signs(eye_id)
+        self._ring = KnownRing(self.network.rig)
         self._start_afresh((0, 0))
 
     def extract(self, gray: Array, timestamp_s: float = 0.0) -> EyeFeatures:
-        """The next 8-bit frame of a stream. A frame too small to hold an eye has no pupil."""
+        """Takes the next 8-bit frame of a stream. A frame too small to hold an eye has no pupil."""
         return self._extract(gray, timestamp_s, tiles=1)
 
     def extract_still(self, gray: Array) -> EyeFeatures:
-        """An image that has nothing to do with the one before."""
+        """Takes an image that has nothing to do with the one before."""
         self._start_afresh((0, 0))
         return self._extract(gray, 0.0, tiles=len(TILE_CORNERS))
 
     def _start_afresh(self, shape: Tuple[int, ...]) -> None:
         self._shape, self._next_tile = shape, 0
         self._window: Optional[Window] = None
-        self._iris_px = self._swapped_logit = 0.0
-        self._last: Optional[Sighting] = None
-        self._glints: Dict[int, Held] = {}
+        self._iris_px = 0.0  # the diameter, over the last few frames
+        self._last: Optional[NetworkPrediction] = None
         self._frames_seen = self._age = 0
-        self._constellation.forget()
+        self._ring.forget()
 
     def _extract(self, gray: Array, timestamp_s: float, tiles: int) -> EyeFeatures:
         if gray.ndim != 2 or gray.dtype != np.uint8 or max(gray.shape) > MAX_SIDE_PX:
@@ -66,62 +69,78 @@ class Extractor:
             )
         if gray.shape != self._shape:
             self._start_afresh(gray.shape)
-        size_px, glints_px = (gray.shape[1], gray.shape[0]), np.full((len(self._constellation.leds), 2), np.nan)
-        sighting = self._find(gray, tiles) if min(size_px) >= MIN_SIDE_PX else None
-        if sighting is None or sighting.pupil_chance < WORTH_REPORTING:
-            return EyeFeatures(self.eye_id, timestamp_s, size_px, None, glints_px, 0.0, 0.0)
+        size_px, no_glints_px = (gray.shape[1], gray.shape[0]), np.full((self._ring.leds, 2), np.nan)
+        prediction = self._find(gray, tiles) if min(size_px) >= MIN_SIDE_PX else None
+        if prediction is None or prediction.pupil_chance < WORTH_REPORTING:
+            openness = math.nan if min(size_px) < MIN_SIDE_PX or _is_blank(gray) else 0.0
+            return EyeFeatures(self.eye_id, timestamp_s, size_px, None, no_glints_px, 0.0, openness, lights=NO_LIGHTS)
 
-        if sighting.confidence >= USABLE_CONFIDENCE:
+        (x_px, y_px, xx, xy, yy), edge_share = refine_pupil(prediction)
+        # The network can imagine a pupil in any dark, round thing. A real one has an edge.
+        confidence = prediction.confidence * ramp(edge_share, EDGE_RAMP)
+        self.edge_share = edge_share
+        if confidence >= USABLE_CONFIDENCE:
             self._frames_seen += 1
-            self._iris_px += (sighting.iris_px - self._iris_px) / min(self._frames_seen, 5)
-            self._swapped_logit += (sighting.swapped_logit - self._swapped_logit) / min(self._frames_seen, 100)
-            self._window = self._window_for(sighting, self._iris_px)
-        swapped = self._swapped_logit > SWAPPED_LOGIT
-        left_px, top_px = sighting.window[:2]
-        x_px, y_px, xx, xy, yy = refine_pupil(sighting)
-        if not swapped:
-            self._glints = GlintFinder(sighting, self._constellation, self._signs).find(self._glints)
-            for led, glint in self._glints.items():
-                glints_px[led] = glint.at_px.real, glint.at_px.imag
+            self._iris_px += (prediction.iris_px - self._iris_px) / min(self._frames_seen, 5)
+            self._window = self._window_for(prediction, self._iris_px)
+        left_px, top_px = prediction.window[:2]
         pupil = ellipse_from_shape(left_px + x_px, top_px + y_px, xx, xy, yy)
-        confidence, openness = sighting.confidence, sighting.openness
-        return EyeFeatures(self.eye_id, timestamp_s, size_px, pupil, glints_px, confidence, openness, swapped)
+        lights = prediction.lights() + (left_px, top_px, 0)
+        features = EyeFeatures(
+            self.eye_id,
+            timestamp_s,
+            size_px,
+            pupil,
+            no_glints_px,
+            confidence,
+            prediction.openness,
+            lights=lights,
+            up=prediction.up,
+            iris_px=prediction.iris_px,
+        )
+        eye = EyeLandmarks(complex(features.upright_points(np.array(pupil))), prediction.iris_px, features.upright_up())
+        glints_px = named(lights, self._ring.name(features.upright_points(lights), lights[:, 2], eye))
+        swapped = self._ring.looks_swapped
+        return features._replace(glints_px=no_glints_px if swapped else glints_px, swapped=swapped)
 
-    def _find(self, gray: Array, tiles: int) -> Optional[Sighting]:
-        """In a fixation the network would say the same again. Pupil and glints are still measured on every frame."""
+    def _find(self, gray: Array, tiles: int) -> Optional[NetworkPrediction]:
+        """Runs the network, or reuses its last prediction while the image stays the same."""
         self._age += 1
         last = self._last
         if not (last and self._age < self._network_every and last.confidence > CLEAR and last.carry_over_to(gray)):
-            self._last, self._age = None if _only_noise(gray) else self._look(gray, tiles), 0
+            self._last, self._age = None if _is_blank(gray) else self._search(gray, tiles), 0
         return self._last
 
-    def _look(self, gray: Array, tiles: int) -> Optional[Sighting]:
-        best = self._home_in(gray, self._window) if self._window else None
+    def _search(self, gray: Array, tiles: int) -> Optional[NetworkPrediction]:
+        best = self._centre_on_pupil(gray, self._window) if self._window else None
         searches = self._search_windows(tiles)
         while best is None or best.confidence < USABLE_CONFIDENCE:
             window = next(searches, None)
             if window is None:
                 break
-            glimpse = Sighting(self.network, gray, window, self.eye_id)
-            if glimpse.pupil_chance > WORTH_A_LOOK:
-                found = self._home_in(gray, self._window_for(glimpse, glimpse.iris_px))
+            coarse = NetworkPrediction(self.network, gray, window, self._signs)
+            if coarse.pupil_chance > WORTH_CENTRING:
+                found = self._centre_on_pupil(gray, self._window_for(coarse, coarse.iris_px))
                 best = found if best is None or found.confidence > best.confidence else best
         return best
 
-    def _home_in(self, gray: Array, window: Window) -> Sighting:
-        """The network is at its best with the pupil in the middle and the iris at its usual size."""
+    def _centre_on_pupil(self, gray: Array, window: Window) -> NetworkPrediction:
+        """Moves the window until the pupil is in its middle and the iris has the size that the network knows best."""
         for _ in range(3):
-            sighting = Sighting(self.network, gray, window, self.eye_id)
-            off_centre_px = math.hypot(sighting.x_px - window.width_px / 2, sighting.y_px - window.height_px / 2)
-            off_scale = abs(math.log(sighting.iris_px / (CROP_IRIS_PX * sighting.zoom)))
-            settled = off_centre_px < OFF_CENTRE_PX * sighting.zoom and off_scale < OFF_SCALE
-            if settled or sighting.pupil_chance < WORTH_A_LOOK:
+            prediction = NetworkPrediction(self.network, gray, window, self._signs)
+            off_centre_px = math.hypot(prediction.x_px - window.width_px / 2, prediction.y_px - window.height_px / 2)
+            off_scale = abs(math.log(prediction.iris_px / (CROP_IRIS_PX * prediction.zoom)))
+            settled = off_centre_px < OFF_CENTRE_PX * prediction.zoom and off_scale < OFF_SCALE
+            if settled or prediction.pupil_chance < WORTH_CENTRING:
                 break
-            window = self._window_for(sighting, sighting.iris_px)
-        return sighting
+            window = self._window_for(prediction, prediction.iris_px)
+        if USABLE_CONFIDENCE <= prediction.confidence < BEYOND_DOUBT:
+            turned = (-self._signs[0], -self._signs[1])
+            prediction.weigh_against(NetworkPrediction(self.network, gray, prediction.window, turned))
+        return prediction
 
-    def _window_for(self, sighting: Sighting, iris_px: float) -> Window:
-        return sighting.next_window(min(max(iris_px, MIN_IRIS_PX), 1.5 * min(self._shape)), self._shape)
+    def _window_for(self, prediction: NetworkPrediction, iris_px: float) -> Window:
+        return prediction.next_window(min(max(iris_px, MIN_IRIS_PX), 1.5 * min(self._shape)), self._shape)
 
     def _search_windows(self, tiles: int) -> Iterator[Window]:
         """The whole frame, then closer looks for an eye too small to show there. A stream takes those in turn."""
@@ -140,8 +159,8 @@ class Extractor:
                 yield Window(left_px, top_px, tile_width_px, tile_height_px, (columns, rows))
 
 
-def _only_noise(gray: Array) -> bool:
-    """Neighbouring pixels of a picture are alike; those of a camera that sees nothing are not."""
+def _is_blank(gray: Array) -> bool:
+    """Tells a flat or noisy frame from a picture, whose neighbouring pixels are alike."""
     rows = gray[:: len(gray) // 16]
     noise_variance = cv2.norm(rows[:, 1:], rows[:, :-1], cv2.NORM_L2SQR) / (2 * rows.size)
     return bool(noise_variance >= MOST_NOISE_SHARE * cv2.meanStdDev(rows)[1][0, 0] ** 2)

@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.features.sighting import OUTLINE, OUTLINE_POINTS, Sighting
+from eyetrack_vr.features.prediction import OUTLINE, OUTLINE_POINTS, NetworkPrediction
 
 RAYS, SAMPLES = OUTLINE_POINTS, 13
 BAND_PX, MIN_BAND_RAW_PX = 2.0, 2.6  # half the length of a ray, in the network's pixels and at least
+LONGEST_BAND = 0.8  # of the pupil's radius
+VISIBLE_STEP, VISIBLE_STEP_SHARE = 2.5, 0.04  # grey levels, plus a share of the level; less is lost in noise
 MIN_RAYS = 10
 FITTING_STEPS, CLEAN_EDGE_PX = 3, 0.15
 MAX_PASSES, SETTLED_SHARE = 3, 0.5
@@ -29,37 +31,50 @@ _ACROSS_RAYS = (np.eye(RAYS) + np.eye(RAYS)[_BEFORE] + np.eye(RAYS)[_AFTER]).ast
 _SLOPE = cv2.sepFilter2D(
     np.eye(SAMPLES, dtype=np.float32), -1, np.ones(1), np.array([-1.0, -2, 0, 2, 1]), borderType=cv2.BORDER_REPLICATE
 )[1:-1]
+_INNER = (np.arange(SAMPLES) < 3).astype(np.float32) / 3
+_INSIDE_AND_STEP = np.array([_INNER, _INNER[::-1] - _INNER])
 _IDENTITY = np.eye(5)
 
 
 Shape = Tuple[float, float, float, float, float]
 
 
-def refine_pupil(sighting: Sighting) -> Shape:
-    """x, y, xx, xy, yy. Where lids, lashes or glints hide the edge, the network's ellipse has the say."""
-    pixels, reach_px = sighting.pixels.astype(np.float32), max(BAND_PX * sighting.zoom, MIN_BAND_RAW_PX)
-    ellipse = (sighting.x_px, sighting.y_px, *sighting.shape_px)
+def refine_pupil(prediction: NetworkPrediction) -> Tuple[Shape, float]:
+    """Returns x, y, xx, xy, yy, and the share of the outline between the lids along which there is an edge.
+
+    Where lids, lashes or glints hide the edge, the network's ellipse stands.
+    """
+    pixels, reach_px = prediction.pixels.astype(np.float32), max(BAND_PX * prediction.zoom, MIN_BAND_RAW_PX)
+    ellipse = (prediction.x_px, prediction.y_px, *prediction.shape_px)
     for _ in range(MAX_PASSES):
-        before, ellipse = ellipse, _one_pass(sighting, pixels, ellipse, reach_px)
+        before, levels = ellipse, _sample_rays(pixels, ellipse, reach_px)
+        ellipse = _fit_edge(prediction, levels, ellipse, reach_px)
         # An edge near the end of its ray is cut short, and reads nearer than it is.
         if sum(abs(new - old) for new, old in zip(ellipse, before)) < SETTLED_SHARE * reach_px:
             break
-    return ellipse
+    inside, step = _INSIDE_AND_STEP @ levels
+    uncovered = prediction.outline_between_lids > 0
+    has_edge = uncovered & (step > VISIBLE_STEP + VISIBLE_STEP_SHARE * inside)
+    return ellipse, int(np.count_nonzero(has_edge)) / max(int(np.count_nonzero(uncovered)), 1)
 
 
-def _one_pass(sighting: Sighting, pixels: Array, ellipse: Shape, reach_px: float) -> Shape:
+def _sample_rays(pixels: Array, ellipse: Shape, reach_px: float) -> Array:
+    """Returns the grey levels across the outline, (samples, rays), from the inside outwards."""
     centre_x, centre_y, xx, xy, yy = ellipse
-    radius_px = (xx + yy) / 2
-    band = min(reach_px / radius_px, 0.8)
+    band = min(2 * reach_px / (xx + yy), LONGEST_BAND)
     rows = [[centre_x, xx, xy, band * xx, band * xy], [centre_y, xy, yy, band * xy, band * yy]]
     x_px, y_px = (np.array(rows, np.float32) @ _GRID).reshape(2, SAMPLES, RAYS)
-    levels = cv2.remap(pixels, x_px, y_px, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(pixels, x_px, y_px, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
+
+def _fit_edge(prediction: NetworkPrediction, levels: Array, ellipse: Shape, reach_px: float) -> Shape:
+    centre_x, centre_y, xx, xy, yy = ellipse
+    radius_px = (xx + yy) / 2
     brightest, darkest = levels.max(axis=0), levels.min(axis=0)
     levels = levels @ _ACROSS_RAYS
     slopes = _SLOPE @ levels
     steepest = slopes.max(axis=0)
-    clear = sighting.outline_between_lids > LID_LOGIT
+    clear = prediction.outline_between_lids > LID_LOGIT
     count = np.count_nonzero(clear)
     if count < MIN_RAYS:
         return ellipse
@@ -73,7 +88,7 @@ def _one_pass(sighting: Sighting, pixels: Array, ellipse: Shape, reach_px: float
         return ellipse
 
     mass, moment = _MASS_AND_MOMENT @ np.maximum(slopes - 0.35 * steepest, 1e-6)
-    change = _fit(moment / mass * (band * radius_px), clear, radius_px, sighting) / radius_px
+    change = _fit(moment / mass * min(reach_px, LONGEST_BAND * radius_px), clear, radius_px, prediction) / radius_px
     dx, dy, grow, axial, oblique = change.tolist()
     if abs(grow) + math.hypot(axial, oblique) > 0.8:
         return ellipse
@@ -86,11 +101,11 @@ def _one_pass(sighting: Sighting, pixels: Array, ellipse: Shape, reach_px: float
     return centre_px[0], centre_px[1], m00 * cos - m01 * sin, m00 * sin + m01 * cos, m10 * sin + m11 * cos
 
 
-def _fit(shifts_px: Array, clear: Array, radius_px: float, sighting: Sighting) -> Array:
+def _fit(shifts_px: Array, clear: Array, radius_px: float, prediction: NetworkPrediction) -> Array:
     """Robust least squares, weighed against the network's own estimate of its error."""
     rays_per_pixel = max(RAYS / (2 * np.pi * radius_px), 1.0)  # rays closer than a pixel repeat each other
-    prior = _IDENTITY * (2 * rays_per_pixel / sighting.error_px**2)
-    weights, variance_px2 = clear / (1 + (shifts_px / sighting.zoom) ** 2), (0.2 * sighting.zoom) ** 2
+    prior = _IDENTITY * (2 * rays_per_pixel / prediction.error_px**2)
+    weights, variance_px2 = clear / (1 + (shifts_px / prediction.zoom) ** 2), (0.2 * prediction.zoom) ** 2
     for step in range(FITTING_STEPS):
         weighted = _MOTIONS * weights
         change_px: Array = cv2.solve(weighted @ _MOTIONS.T + prior * variance_px2, weighted @ shifts_px[:, None])[1][

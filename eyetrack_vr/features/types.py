@@ -10,6 +10,7 @@ from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.ellipse import Ellipse
 
 USABLE_CONFIDENCE = 0.6  # where Pupil and hmd-eyes draw the line
+LIKELY_CHANCE = 0.5  # that a light is a glint
 
 
 class EyeFeatures(NamedTuple):
@@ -21,9 +22,30 @@ class EyeFeatures(NamedTuple):
     pupil: Optional[Ellipse]  # whole, even where a lid covers it
     glints_px: Array  # (leds, 2), NaN where an LED was not found
     confidence: float  # in the pupil alone, so that lost glints do not read as a blink
-    openness: float  # gap between the lids as a share of the iris's diameter, at most 1
-    swapped: bool = False  # the frame looks like the other eye's camera; its glints are then withheld
+    openness: float  # gap between the lids as a share of the iris's diameter, at most 1; NaN in a blank frame
+    swapped: bool = False  # the ring is the mirror image of a known one, as in the other eye's camera
     stated_focal_px: Optional[float] = None  # from Pupil's intrinsics, unless they are dummies; only ever a hint
+    lights: Optional[Array] = None  # rows of x, y and the chance of a glint, for every light whether named or not
+    up: Tuple[float, float] = (0.0, 0.0)  # towards the brow; its length is the logit against the opposite direction
+    iris_px: float = 0.0  # its diameter, or 0 where that is not known
+
+    def all_lights(self) -> Array:
+        """Returns `lights`, or the named glints in that form where the features have only those."""
+        if self.lights is not None:
+            return self.lights
+        found_px = self.glints_px[np.isfinite(self.glints_px).all(axis=1)]
+        return np.column_stack([found_px, np.ones(len(found_px))])
+
+    def upright_points(self, points_px: Array) -> Array:
+        """Takes rows that begin with raw x and y to x + iy in upright pixels."""
+        (sign_x, sign_y), (width_px, height_px) = upright_signs(self.eye_id), self.size_px
+        corner = complex((width_px - 1) * (sign_x < 0), (height_px - 1) * (sign_y < 0))
+        points: Array = points_px[..., :2].dot((sign_x, 1j * sign_y)) + corner
+        return points
+
+    def upright_up(self) -> complex:
+        sign_x, sign_y = upright_signs(self.eye_id)
+        return complex(self.up[0] * sign_x, self.up[1] * sign_y)
 
     def upright_vector_px(self) -> Array:
         """The order of `EyeImage.vector_px`, NaN where missing."""

@@ -3,36 +3,41 @@
 import math
 from typing import Optional, Tuple
 
-import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.model import EyeModel
+from eyetrack_vr.features.pattern import MISSING, View, named
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
-from eyetrack_vr.gaze.pose_solver import FREE_SD_MM, PoseSolver, Solution
+from eyetrack_vr.gaze.glint_naming import GlintNamer
+from eyetrack_vr.gaze.pose_solver import HELD_SD_MM, PoseSolver, Solution
 from eyetrack_vr.gaze.rays import Ray
+from eyetrack_vr.gaze.rotation_centre import RotationCentre
 from eyetrack_vr.gaze.surrogate import DIAMETER, GAZE_ANGLES, OPTICAL_AXIS, PUPIL_CENTRE, ROTATION_CENTRE, VARIABLES
-from eyetrack_vr.gaze.types import EyeState, Status
+from eyetrack_vr.gaze.types import FITTING, EyeState, Status
+from eyetrack_vr.gaze.unit_check import UnitCheck
 from eyetrack_vr.optics.camera import focal_ratio
+from eyetrack_vr.optics.forward import CENTRE, GLINTS, SHAPE
 
 WORTH_SOLVING = 0.2  # confidence in the pupil
-SLIP_SD_MM, SLIP_SD_MM_PER_S = 0.2, 20.0
-DRIFT_MM2_PER_S = 0.01
-MOVED_CHI2, MOVEMENT_MEMORY_S = 12.0, 0.08
+SURE_CHANCE = 0.7  # that a light is a glint
+OUTLINE_SD_MM = 3.0  # how far the eye may have moved, where only the pupil's outline can tell
 TIME_JUMP_S = 0.5
 HALF_CONFIDENCE_SD_DEG, HALF_CONFIDENCE_MISFIT = 2.0, 9.0
 PUPIL_ONLY_CONFIDENCE, PUPIL_ONLY_FADE_S, UNANCHORED_CONFIDENCE = 0.75, 15.0, 0.4
 DISPUTED_CONFIDENCE, DISPUTED_MISFIT = 0.5, 2.0
 PUPIL_DIAMETER_RANGE_MM = (1.0, 9.0)
 SD_PER_MEAN_ERROR = 0.8  # of a round Gaussian
-_IDENTITY = np.eye(3)
 
 
 class EyeTracker:
-    """Only the centre of rotation is steadied over time. The gaze itself is never smoothed."""
+    """Takes features to the eye's pose and ray. Only the centre of rotation is filtered over time, never the gaze."""
 
-    def __init__(self, model: EyeModel) -> None:
-        self.model, self._solver = model, PoseSolver(model)
+    def __init__(self, model: EyeModel, *, provisional: bool = False) -> None:
+        """A `provisional` model is too loose to say that the headset has slipped, or is another one."""
+        self._provisional = provisional
+        self.model, self._solver, self._namer = model, PoseSolver(model), GlintNamer(model)
+        self._leds = len(model.rig.leds_mm)
         self._forget()
         ahead, centre_mm = np.array([0.0, 0.0, 1.0]), model.rotation_centre_mm
         self._last = EyeState(
@@ -57,42 +62,56 @@ class EyeTracker:
         self._last = self._track(features)
         return self._last
 
+    def glints_px(self, state: EyeState) -> Array:
+        """Returns a state's glints by this rig's LEDs, all NaN if they could not be named."""
+        return np.full((self._leds, 2), np.nan) if state.glints_px is None else state.glints_px
+
     def _forget(self) -> None:
+        self._centre, self._unit = RotationCentre(self.model.rotation_centre_mm), UnitCheck(self.model)
         self._variables = np.zeros(VARIABLES)
-        self._centre_mm, self._centre_covariance = self.model.rotation_centre_mm, _IDENTITY * FREE_SD_MM**2
-        self._anchored_s, self._movement_mm2 = -math.inf, 0.0
+        self._anchored: Optional[Solution] = None  # the frame before, if its glints placed the eye
 
     def _track(self, features: EyeFeatures) -> EyeState:
-        if features.swapped:
-            return self._lost(features, Status.SWAPPED)
         if features.pupil is None or not math.isfinite(sum(features.pupil)):
             return self._lost(features, Status.NO_PUPIL)
         if not features.confidence >= WORTH_SOLVING:
             return self._lost(features, Status.UNCLEAR)
-        vector_px = self._in_calibrated_pixels(features)
-        if vector_px is None:
+        lights = features.all_lights()
+        measured = self._in_calibrated_pixels(features, lights)
+        if measured is None:
             return self._lost(features, Status.OTHER_CAMERA)
-        moved_sd_mm = min(SLIP_SD_MM + SLIP_SD_MM_PER_S * (features.timestamp_s - self._anchored_s), FREE_SD_MM)
-        solution = self._solver.solve(vector_px, self._variables, self._centre_mm, moved_sd_mm)
-        if not math.isfinite(solution.misfit):
+        solution, light_of_led = self._solve(*measured, features.timestamp_s)
+        self._anchored, sure_lights = None, int(np.count_nonzero(lights[:, 2] > SURE_CHANCE))
+        mismatch = None if self._provisional else self._unit.update(features, solution, sure_lights)
+        if mismatch or not math.isfinite(solution.misfit):
             self._variables = np.zeros(VARIABLES)
-            return self._lost(features, Status.POOR_FIT)
+            return self._lost(features, mismatch or Status.POOR_FIT)
 
-        self._variables, outputs = solution.variables, solution.outputs
-        angle_slopes = solution.derivatives[:, GAZE_ANGLES]
-        variance_rad2 = float((solution.covariance @ angle_slopes * angle_slopes).sum()) / 2
-        sd_deg = math.degrees(math.sqrt(max(variance_rad2, 0))) * max(solution.misfit, 1)
+        self._variables, outputs, sd_deg = solution.variables, solution.outputs, solution.gaze_sd_deg()
         # Before a calibration the model is loose on purpose, which says nothing against this frame.
         tolerated_deg = max(HALF_CONFIDENCE_SD_DEG, self.model.error_deg)
-        trust = 1 / (1 + (sd_deg / tolerated_deg) ** 4 + (solution.misfit / HALF_CONFIDENCE_MISFIT) ** 4)
-        if _disputed(solution):
+        misfit_doubt = (solution.misfit / HALF_CONFIDENCE_MISFIT) ** 4
+        trust = 1 / (1 + (sd_deg / tolerated_deg) ** 4 + misfit_doubt)
+        disputed = _disputed(solution, min(sure_lights, self._leds))
+        if disputed:
             trust = min(trust, DISPUTED_CONFIDENCE)
-        if solution.glints_used >= 2:
-            status, confidence = Status.TRACKING, features.confidence * trust
-            if confidence >= USABLE_CONFIDENCE:
-                outputs = self._steady(solution, features.timestamp_s)
+        if not self._leds:
+            if features.confidence >= USABLE_CONFIDENCE and not self._provisional:
+                free = self._solver.solve(measured[0], self._variables, self._centre.centre_mm, 0.0, OUTLINE_SD_MM)
+                if not math.isfinite(free.misfit) or not self._centre.outline_update(
+                    solution, free, features.timestamp_s
+                ):
+                    trust = min(trust, DISPUTED_CONFIDENCE)
+                sd_deg = free.gaze_sd_deg() if self._centre.has_slipped else sd_deg
+            status, confidence = Status.NO_LEDS, min(features.confidence * trust, PUPIL_ONLY_CONFIDENCE)
+        elif solution.glints_used >= self._solver.anchoring_glints:
+            status, confidence = Status.TRACKING if self._leds > 2 else Status.FEW_LEDS, features.confidence * trust
+            # A fit that is right but unsure still counts, or one glint could never gather enough frames to be sure.
+            if features.confidence / (1 + misfit_doubt) >= USABLE_CONFIDENCE and not disputed:
+                outputs, self._anchored = self._centre.kalman_update(solution, features.timestamp_s), solution
         else:
-            fading = PUPIL_ONLY_CONFIDENCE * math.exp((self._anchored_s - features.timestamp_s) / PUPIL_ONLY_FADE_S)
+            unmeasured_s = features.timestamp_s - self._centre.measured_s
+            fading = PUPIL_ONLY_CONFIDENCE * math.exp(-unmeasured_s / PUPIL_ONLY_FADE_S)
             status, confidence = Status.PUPIL_ONLY, min(features.confidence * trust, max(fading, UNANCHORED_CONFIDENCE))
         if min(features.confidence, features.confidence * trust) < USABLE_CONFIDENCE:
             status = Status.UNCLEAR if features.confidence < trust else Status.POOR_FIT
@@ -106,14 +125,36 @@ class EyeTracker:
             confidence=confidence,
             ray_headset=Ray(self.model.display.unity_eye_headset_mm, self._direction(outputs[GAZE_ANGLES].tolist())),
             sd_deg=math.hypot(sd_deg, SD_PER_MEAN_ERROR * self.model.error_deg),
-            pupil_diameter_mm=diameter_mm if measurable and status in (Status.TRACKING, Status.PUPIL_ONLY) else None,
+            pupil_diameter_mm=diameter_mm if measurable and status in (*FITTING, Status.PUPIL_ONLY) else None,
             openness=features.openness,
             glints_used=solution.glints_used,
             misfit=solution.misfit,
             rotation_centre_lens_mm=outputs[ROTATION_CENTRE],
             optical_axis_lens=outputs[OPTICAL_AXIS],
             pupil_centre_lens_mm=outputs[PUPIL_CENTRE],
+            glints_px=named(lights, light_of_led),
         )
+
+    def _solve(self, pupil_px: Array, view: View, timestamp_s: float) -> Tuple[Solution, Array]:
+        """Names the lights and fits the pose to them. Returns the fit, and the index of each LED's light."""
+        centre_mm, moved_sd_mm = self._centre.centre_mm, self._centre.moved_sd_mm(timestamp_s)
+        points = np.append(view.points, complex(math.nan, math.nan))
+
+        def solve(light_of_led: Array, start: Array, held_sd_mm: float = HELD_SD_MM) -> Solution:
+            vector_px = np.concatenate([pupil_px, points[light_of_led].view(float)])
+            return self._solver.solve(vector_px, start, centre_mm, moved_sd_mm, held_sd_mm)
+
+        followed = self._anchored and self._namer.follow(view, self._anchored)
+        if followed is not None:
+            solution = solve(followed, self._variables)
+            if solution.glints_used >= min(solution.glints_seen, 4) and math.isfinite(solution.misfit):
+                return solution, followed
+        none = np.full(self._leds, MISSING)
+        if not (self._leds and len(view.points)):
+            return solve(none, self._variables), none
+        by_pupil = solve(none, self._variables, min(moved_sd_mm, OUTLINE_SD_MM))
+        found = self._namer.search(view, by_pupil)
+        return solve(found, by_pupil.variables), found
 
     def _lost(self, features: EyeFeatures, status: Status) -> EyeState:
         return self._last._replace(
@@ -123,37 +164,21 @@ class EyeTracker:
             pupil_diameter_mm=None,
             openness=features.openness,
             glints_used=0,
+            glints_px=None,
         )
 
-    def _in_calibrated_pixels(self, features: EyeFeatures) -> Optional[Array]:
-        vector_px, size_px = features.upright_vector_px(), self.model.camera.size_px
-        if len(features.glints_px) != len(self.model.rig.leds_mm):
-            return None
-        if features.size_px == size_px:
-            return vector_px
-        ratio = focal_ratio(size_px, self.model.stated_focal_px, features.size_px, features.stated_focal_px)
-        if ratio is None:
-            return None
-        points_px = (vector_px[3:].reshape(-1, 2) - (np.array(features.size_px) - 1) / 2) * ratio
-        return np.concatenate([vector_px[:3] * ratio, (points_px + (np.array(size_px) - 1) / 2).ravel()])
-
-    def _steady(self, solution: Solution, timestamp_s: float) -> Array:
-        """A Kalman filter on the centre of rotation, which lets go as soon as the headset moves."""
-        elapsed_s = min(timestamp_s - self._anchored_s, 60.0)
-        slopes = solution.derivatives[:, ROTATION_CENTRE]
-        shared = solution.covariance @ slopes * max(solution.misfit, 1) ** 2
-        measured = slopes.T @ shared
-        surprise_mm = self._centre_mm - solution.outputs[ROTATION_CENTRE]
-        self._movement_mm2 *= math.exp(-elapsed_s / MOVEMENT_MEMORY_S)
-        total = measured + self._centre_covariance + _IDENTITY * (DRIFT_MM2_PER_S * elapsed_s + self._movement_mm2)
-        inverse = cv2.invert(total)[1]
-        if surprise_mm @ inverse @ surprise_mm > MOVED_CHI2:
-            self._movement_mm2 = 4 * float(surprise_mm @ surprise_mm)
-            inverse = cv2.invert(total + _IDENTITY * self._movement_mm2)[1]
-        outputs: Array = solution.outputs + (shared @ (inverse @ surprise_mm)) @ solution.derivatives
-        self._centre_mm, self._anchored_s = outputs[ROTATION_CENTRE], timestamp_s
-        self._centre_covariance = measured - measured @ inverse @ measured
-        return outputs
+    def _in_calibrated_pixels(self, features: EyeFeatures, lights: Array) -> Optional[Tuple[Array, View]]:
+        """Returns the pupil's part of the measured vector and the lights, or None for another kind of camera."""
+        pupil_px, points = features.upright_vector_px()[: GLINTS.start], features.upright_points(lights)
+        pupil, size_px = complex(*pupil_px[CENTRE]), self.model.camera.size_px
+        if features.size_px != size_px:
+            ratio = focal_ratio(size_px, self.model.stated_focal_px, features.size_px, features.stated_focal_px)
+            if ratio is None:
+                return None
+            shift = (complex(*size_px) - 1 - 1j - ratio * (complex(*features.size_px) - 1 - 1j)) / 2
+            pupil, points = ratio * pupil + shift, ratio * points + shift
+            pupil_px = np.append(ratio * pupil_px[SHAPE], [pupil.real, pupil.imag])
+        return pupil_px, View(pupil, points, lights[:, 2])
 
     def _direction(self, angles_rad: Tuple[float, float]) -> Array:
         x = math.sin(angles_rad[0] + math.radians(self.model.recentre_deg[0]))
@@ -163,8 +188,9 @@ class EyeTracker:
         return direction
 
 
-def _disputed(solution: Solution) -> bool:
+def _disputed(solution: Solution, sure_lights: int) -> bool:
     """Most glints were false, or the headset has jumped, or two glints fit only loosely and no third can decide."""
+    seen = max(solution.glints_seen, sure_lights)
     if solution.glints_used == 2:
-        return solution.glints_seen > 3 or solution.misfit > DISPUTED_MISFIT
-    return solution.glints_used < 2 <= solution.glints_seen
+        return seen > 3 or solution.misfit > DISPUTED_MISFIT
+    return solution.glints_used < 2 <= seen

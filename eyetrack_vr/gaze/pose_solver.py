@@ -1,5 +1,6 @@
 """Gauss-Newton for the eye's pose in one frame, leaving out glints that do not reproject."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.model import EyeModel
-from eyetrack_vr.gaze.surrogate import VARIABLES, Surrogate
+from eyetrack_vr.gaze.surrogate import GAZE_ANGLES, VARIABLES, Surrogate
 from eyetrack_vr.optics.forward import GLINTS, SHAPE
 
 MAX_STEPS, SMALL_STEP, LARGEST_STEP = 8, 0.02, 0.6
@@ -27,18 +28,28 @@ class Solution(NamedTuple):
     glints_used: int
     misfit: float
 
+    def gaze_sd_deg(self) -> float:
+        """Along each axis, from this frame's noise alone."""
+        slopes = self.derivatives[:, GAZE_ANGLES]
+        variance_rad2 = float((self.covariance @ slopes * slopes).sum()) / 2
+        return math.degrees(math.sqrt(max(variance_rad2, 0))) * max(self.misfit, 1)
+
 
 class PoseSolver:
     def __init__(self, model: EyeModel) -> None:
         self._surrogate = Surrogate(model)
         self._sd_px = model.noise.vector_px(len(model.rig.leds_mm))
-        px_per_mm = model.camera.focal_px / np.linalg.norm(model.rotation_centre_mm - model.rig.camera_mm)
-        self._false_glint_sds = max(FALSE_GLINT_SDS, FALSE_GLINT_MM * px_per_mm / model.noise.glint_px)
+        self.anchoring_glints = 1 if len(model.rig.leds_mm) == 1 else 2  # so many place the eye
+        self._false_glint_sds = max(FALSE_GLINT_SDS, FALSE_GLINT_MM * model.px_per_mm() / model.noise.glint_px)
 
-    def solve(self, vector_px: Array, start: Array, centre_mm: Array, moved_sd_mm: float) -> Solution:
-        """`moved_sd_mm` is how far the rotation centre may be from `centre_mm`."""
+    def solve(
+        self, vector_px: Array, start: Array, centre_mm: Array, moved_sd_mm: float, held_sd_mm: float = HELD_SD_MM
+    ) -> Solution:
+        """The rotation centre may be `moved_sd_mm` from `centre_mm`, or `held_sd_mm` if too few glints place it."""
         # Four glints vouch for each other. Two or three are checked against where the eye was; fewer cannot place it.
-        centre_sds_mm = (HELD_SD_MM, HELD_SD_MM, moved_sd_mm, moved_sd_mm, FREE_SD_MM)
+        centre_sds_mm = (
+            (held_sd_mm,) * self.anchoring_glints + (moved_sd_mm,) * (4 - self.anchoring_glints) + (FREE_SD_MM,)
+        )
         seen = vector_px == vector_px
         wanted = np.concatenate([np.where(seen, vector_px, 0), centre_mm])
         scales = np.concatenate([seen / self._sd_px, centre_mm])
@@ -59,8 +70,8 @@ class PoseSolver:
             squares = ((misses - step @ slopes) ** 2).tolist()
             by_glint = [x + y for x, y in zip(squares[GLINTS.start : -3 : 2], squares[GLINTS.start + 1 : -3 : 2])]
             odd_shape = sum(squares[SHAPE]) / (2 * ODD_SHAPE_SDS**2)
-            jump = sum(squares[-3:]) if glints >= 2 else 0.0
-            if max(by_glint) > self._false_glint_sds**2 or jump > FALSE_GLINT_SDS**2:
+            jump = sum(squares[-3:]) if glints >= self.anchoring_glints else 0.0
+            if max(by_glint, default=0) > self._false_glint_sds**2 or jump > FALSE_GLINT_SDS**2:
                 worst = GLINTS.start + 2 * by_glint.index(max(by_glint))
                 scales[worst : worst + 2], glints = 0, glints - 1
                 if glints == 1:  # of two that disagree, either may be the false one

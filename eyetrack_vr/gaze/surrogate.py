@@ -12,8 +12,8 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array, dot, stack, unit
 from eyetrack_vr.calibration.model import EyeModel
-from eyetrack_vr.optics.eye import Pose, lens_from_eye, point_on_optical_axis_mm, visual_axis
-from eyetrack_vr.optics.forward import image_eye, pupil_centre_eye_mm
+from eyetrack_vr.optics.eye import Pose, lens_from_eye, point_on_optical_axis_mm
+from eyetrack_vr.optics.forward import pupil_centre_eye_mm
 
 VARIABLES = 6
 DEGREE, HIGHEST_POWERS = 5, (3, 3, 3, 5, 5, 3)
@@ -51,7 +51,8 @@ class Surrogate:
     def __call__(self, variables: Array) -> Array:
         """(7, outputs): the values, then their derivatives by each variable."""
         terms = (variables[:, None] ** _EXPONENTS).astype(np.float32).take(_PICKS).prod(axis=0)
-        table: Array = (self._coefficients @ terms).astype(float).reshape(VARIABLES + 1, -1)
+        # Not `@`, which wakes the thread pool of the BLAS in numpy 1.19.
+        table: Array = np.einsum("ij,j", self._coefficients, terms).astype(float).reshape(VARIABLES + 1, -1)
         return table
 
     def pose(self, variables: Array) -> Pose:
@@ -65,11 +66,10 @@ class Surrogate:
 
     def exact(self, pose: Pose) -> Array:
         """The outputs that the polynomial stands for, for (n,) poses."""
-        rig, camera, anatomy, display = self._model[:4]
-        gaze = display.unity_direction_headset(*visual_axis(anatomy, pose))
+        anatomy, gaze = self._model.anatomy, self._model.gaze_direction_headset(pose)
         pupil_mm = (lens_from_eye(pose) @ pupil_centre_eye_mm(anatomy, pose)[..., None])[..., 0]
         columns = (
-            image_eye(rig, camera, anatomy, pose).vector_px(),
+            self._model.image(pose).vector_px(),
             pose.rotation_centre_mm,
             pose.optical_axis,
             point_on_optical_axis_mm(anatomy, pose, 0.0) + pupil_mm,

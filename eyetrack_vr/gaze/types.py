@@ -11,13 +11,18 @@ class Status(enum.Enum):
     """The value is the reason, in the user's words."""
 
     TRACKING = "the pupil and at least two glints fit the eye"
-    PUPIL_ONLY = "fewer than two glints fit, so a move of the headset would go unnoticed"
+    FEW_LEDS = "the pupil and the glints of one or two LEDs fit the eye, so slip is followed coarsely"
+    NO_LEDS = "the pupil fits the eye, and with no LEDs only large slip is followed, to a few degrees"
+    PUPIL_ONLY = "too few glints fit, so a move of the headset would go unnoticed"
     POOR_FIT = "the features do not fit the calibrated eye"
     UNCLEAR = "the pupil is partly hidden or unclear"
     NO_PUPIL = "the eye is shut, or not in view"
     SWAPPED = "the eye cameras are swapped"
-    OTHER_CAMERA = "the profile was made with another kind of camera or ring of LEDs"
+    OTHER_CAMERA = "the profile was made with another camera or ring of LEDs, or the camera has been turned"
     OTHER_WEARER = "the eyes do not match the profile, which may be another person's: check it, or calibrate"
+
+
+FITTING = (Status.TRACKING, Status.FEW_LEDS, Status.NO_LEDS)  # all that the calibrated rig can show fits the eye
 
 
 class EyeState(NamedTuple):
@@ -36,6 +41,7 @@ class EyeState(NamedTuple):
     rotation_centre_lens_mm: Array
     optical_axis_lens: Array
     pupil_centre_lens_mm: Array
+    glints_px: Optional[Array] = None  # the frame's lights by the rig's LEDs, as in `EyeFeatures`, if they were named
 
 
 class Gaze(NamedTuple):

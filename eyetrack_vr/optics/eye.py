@@ -56,6 +56,7 @@ ANATOMY_SPREAD = Anatomy(
     rotation_depth_mm=0.6,
     limbus_radius_mm=0.22,
 )
+CORNEA_TO_ROTATION_CENTRE_MM = np.array([0.0, 0.0, Anatomy().cornea_radius_mm - Anatomy().rotation_depth_mm])
 
 
 class Pose(NamedTuple):
@@ -65,6 +66,11 @@ class Pose(NamedTuple):
     optical_axis: Array
     pupil_diameter_mm: Scalars = REFERENCE_PUPIL_DIAMETER_MM
     torsion_rad: Scalars = 0.0
+
+
+def resting_pose(cornea_centre_mm: Array) -> Pose:
+    """A typical eye that looks straight ahead with its cornea's centre at the given point."""
+    return Pose(cornea_centre_mm + CORNEA_TO_ROTATION_CENTRE_MM, np.array([0.0, 0.0, 1.0]))
 
 
 def lens_from_eye(pose: Pose) -> Array:

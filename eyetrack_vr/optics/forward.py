@@ -28,7 +28,7 @@ class EyeImage(NamedTuple):
 
     def vector_px(self) -> Array:
         """Everything that is measured, in one row: see SHAPE, CENTRE and GLINTS."""
-        glints_px = self.glints_px.reshape(self.glints_px.shape[:-2] + (-1,))
+        glints_px = self.glints_px.reshape(self.glints_px.shape[:-2] + (2 * self.glints_px.shape[-2],))
         return np.concatenate([self.pupil_ellipse_px()[..., [2, 3, 4, 0, 1]], glints_px], axis=-1)
 
 

@@ -55,6 +55,14 @@ def optical_axes(rig: Rig, camera: Camera, centres_mm: Array, pupil_px: Array, p
     return unit(_meet_sphere(entry_mm, cornea.refract(ray, unit(entry_mm)), pupil_radius_mm))
 
 
+def reflected_rays(rig: Rig, camera: Camera, centres_mm: Array, glints_px: Array) -> Tuple[Array, Array]:
+    """Follows each glint's ray back to the cornea. Returns the point there, and the direction towards its LED."""
+    rays = rays_lens(rig, camera, glints_px)
+    surface_mm = _meet_sphere(rig.camera_mm - centres_mm, rays, np.array(RADIUS_MM))
+    normals = unit(surface_mm)
+    return centres_mm + surface_mm, rays - 2 * dot(rays, normals)[..., None] * normals
+
+
 def central_pairs(rig: Rig, camera: Camera, centres_mm: Array, pupil_px: Array, glints_px: Array) -> Array:
     """Pairs whose glints both lie within 3 mm of the pupil, where the cornea is most like a sphere; else any seen."""
     gaps_px = np.linalg.norm(glints_px - pupil_px[..., None, :], axis=-1)[..., np.array(led_pairs(rig))].max(axis=-1)

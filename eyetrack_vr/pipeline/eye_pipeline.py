@@ -7,21 +7,23 @@ from typing import List, NamedTuple, Optional
 import numpy as np
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.calibration.model import EyeModel, provisional_model
+from eyetrack_vr.calibration.model import EyeModel
 from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.features.extractor import Extractor
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
-from eyetrack_vr.gaze.types import EyeState, Status
+from eyetrack_vr.gaze.types import FITTING, EyeState
 from eyetrack_vr.optics.ellipse import Ellipse
-from eyetrack_vr.optics.rig import Rig
+from eyetrack_vr.optics.mounting import numbered_alike
+from eyetrack_vr.optics.rig import Rig, rig_to_dict
+from eyetrack_vr.pipeline.provisional import place_eye, shows_known_ring
 from eyetrack_vr.protocol import Message
 from eyetrack_vr.protocol.pupil_datums import PupilDatums, model_key
 
-CLEAR_CONFIDENCE, ENOUGH_GLINTS = 0.8, 3
+CLEAR_CONFIDENCE = 0.8
 NOTHING, PUPIL, GLINTS = range(3)  # what a provisional model was placed by
-MISFIT_PATIENCE_S = 3.0
+MISFIT_PATIENCE_S, LOST_GLINTS_PATIENCE_S = 0.7, 10.0
 
 
 class Tracked(NamedTuple):
@@ -37,7 +39,7 @@ class EyePipeline:
         self.eye_id, self.network = eye_id, network
         self._extractor = Extractor(eye_id, network)
         self._key: Optional[str] = ""
-        self.rig = network.rig
+        self._rig_fields: Optional[Message] = None
         self._use_profile(profile, rig)
 
     def with_profile(self, profile: Optional[Profile], rig: Optional[Rig]) -> "EyePipeline":
@@ -48,17 +50,17 @@ class EyePipeline:
 
     def _use_profile(self, profile: Optional[Profile], rig: Optional[Rig]) -> None:
         """`rig` is this headset's, learnt or measured. It serves an eye that the profile does not have."""
-        rig = rig if rig and len(rig.leds_mm) == len(self.network.rig.leds_mm) else self.network.rig
         key = model_key(profile, self.eye_id) if profile and self.eye_id in profile.eyes else None
-        if key == self._key and (key or all(map(np.array_equal, rig, self.rig))):
+        rig_fields = rig and rig_to_dict(rig)
+        if key == self._key and (key or rig_fields == self._rig_fields):
             return
-        self.rig, self.knows_rig = rig, bool(key) or rig is not self.network.rig
+        self._learnt_rig, self._rig_fields, self.knows_rig = rig, rig_fields, bool(key)
         self._placed_by, self._placed_size_px, self._fitted_s = NOTHING, (0, 0), math.nan
         if profile and key:
             self._use(profile.eyes[self.eye_id], key)
         else:
             middle = self._blank(0.0)._replace(size_px=(192, 192), pupil=Ellipse(95.5, 95.5, 20.0, 20.0, 0.0))
-            self._use(provisional_model(rig, middle), None)
+            self._use(place_eye(middle, self.network.rig, rig).model, None)
 
     def track(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> Tracked:
         return self.follow(self._extractor.extract(gray, timestamp_s)._replace(stated_focal_px=stated_focal_px))
@@ -68,28 +70,38 @@ class EyePipeline:
         return self.follow(self._blank(timestamp_s))
 
     def follow(self, features: EyeFeatures) -> Tracked:
-        if self._key is None and features.confidence >= CLEAR_CONFIDENCE and not features.swapped:
+        if self._key is None and features.confidence >= CLEAR_CONFIDENCE:
             self._place_eye(features)
         state = self._tracker.update(features)
-        if state.status is Status.TRACKING:
+        if state.status in FITTING:
             self._fitted_s = features.timestamp_s
+        if self._key and not self._numbered_as_extracted:
+            features = features._replace(lights=features.all_lights(), glints_px=self._tracker.glints_px(state))
         return Tracked(features, state, self._datums(features, state))
 
     def _place_eye(self, features: EyeFeatures) -> None:
         """Only on better evidence, or when the model has stopped fitting: the scene-volume gazers need it steady."""
-        seen = GLINTS if np.isfinite(features.glints_px).sum() >= 2 * ENOUGH_GLINTS else PUPIL
-        stale = seen == GLINTS and abs(features.timestamp_s - self._fitted_s) > MISFIT_PATIENCE_S
+        seen = GLINTS if shows_known_ring(features) else PUPIL
+        unfitted_s = abs(features.timestamp_s - self._fitted_s)
+        stale = unfitted_s > (MISFIT_PATIENCE_S if seen == GLINTS else LOST_GLINTS_PATIENCE_S)
         if seen > self._placed_by or features.size_px != self._placed_size_px or stale:
             self._placed_by, self._placed_size_px, self._fitted_s = seen, features.size_px, features.timestamp_s
             with np.errstate(all="ignore"):
-                model = provisional_model(self.rig, features)
+                model, learnt = place_eye(features, self.network.rig, self._learnt_rig)
             if np.isfinite(model.rotation_centre_mm).all():
+                self.knows_rig = learnt
                 self._use(model, None)
 
     def _use(self, model: EyeModel, key: Optional[str]) -> None:
-        self._tracker, self._datums, self._key = EyeTracker(model), PupilDatums(model, key), key
+        self._tracker, self._datums, self._key = (
+            EyeTracker(model, provisional=key is None),
+            PupilDatums(model, key),
+            key,
+        )
+        self.rig, self.mounting = model.rig, self._datums.mounting
+        self._numbered_as_extracted = numbered_alike(model.rig, self.network.rig)
 
     def _blank(self, timestamp_s: float) -> EyeFeatures:
         return EyeFeatures(
-            self.eye_id, timestamp_s, (0, 0), None, np.full((len(self.network.rig.leds_mm), 2), np.nan), 0.0, 0.0
+            self.eye_id, timestamp_s, (0, 0), None, np.full((len(self.network.rig.leds_mm), 2), np.nan), 0.0, math.nan
         )

@@ -50,7 +50,7 @@ def detect_files(
     network = Network(model)
     extractors = {one: Extractor(one, network) for one in EYE_NAMES}
     root = Path(os.path.commonpath([os.path.abspath(file.parent) for file in files])) if overlay_folder else Path()
-    unnamed = swapped = 0
+    unnamed = swapped = unknown = 0
     with (
         single_threaded(),
         keeping_earlier(table, found.warnings) as scratch,
@@ -67,6 +67,8 @@ def detect_files(
                     found.frames += 1
                     found.confident += features.confidence >= USABLE_CONFIDENCE
                     unnamed += camera is None
+                    clear = camera is not None and features.confidence >= USABLE_CONFIDENCE and not features.swapped
+                    unknown += clear and all(map(math.isnan, features.glints_px[:, 0]))
                     swapped += camera is not None and features.swapped
                     advance(1)
             except (InputError, PermissionError) as error:
@@ -75,6 +77,11 @@ def detect_files(
             raise InputError(found.failures[0])
     if unnamed:
         found.warnings.append(f"{unnamed} frames have no glints, because their eye is not named: pass --eye.")
+    if unknown > found.confident / 2:
+        found.warnings.append(
+            f"{unknown} frames have a pupil and no glints, because no known ring of LEDs shows. "
+            "`process` learns any other ring from a calibration."
+        )
     if swapped:
         found.warnings.append(f"{swapped} frames have no glints, because they look swapped with the other camera's.")
     return found

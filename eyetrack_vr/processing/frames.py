@@ -19,7 +19,7 @@ from eyetrack_vr.protocol.runs import Rigs
 class SpooledFrames(PupilData):
     def __init__(self, spools: Sequence[Spool], clock: RecordingClock, network: Network, rigs: Rigs | None) -> None:
         self.spools, self.clock, self.from_our_detector = spools, clock, True
-        self.eye_ids = tuple(spool.eye_id for spool in spools)
+        self.eye_ids, self.design = tuple(spool.eye_id for spool in spools), network.rig
         self._network, self._rigs = network, {eye_id: prior.rig for eye_id, prior in (rigs or {}).items()}
 
     def in_order(self) -> Iterator[tuple[float, EyeFeatures]]:

@@ -91,7 +91,7 @@ def _track(
     else:
         warnings.append(NO_CALIBRATION)
 
-    write_features(recording, frames.spools, folder)
+    write_features(recording, frames, stages[-1].calibration.profile if stages else None, folder)
     for name, stage in [*zip(profile_file_names(stages), stages), *zip(["profile.json"], stages[-1:])]:
         write_json(folder / name, stage.calibration.to_dict())
     validations = [event.run for event in events if isinstance(event, RecordedValidation)]

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from eyetrack_vr.calibration.profile import Profile
+from eyetrack_vr.gaze.eye_tracker import EyeTracker
+from eyetrack_vr.optics.mounting import numbered_alike
 from eyetrack_vr.pipeline.timeline import Stage, Timeline
 from eyetrack_vr.processing.frames import SpooledFrames
-from eyetrack_vr.processing.spool import Spool
 from eyetrack_vr.protocol import Message, columns
 from eyetrack_vr.recording.exports import PlayerTables
 from eyetrack_vr.recording.folder import RecordingFolder, Warn
@@ -16,11 +18,19 @@ GAZE_CSV, PUPIL_CSV, FEATURES_CSV = "gaze_positions.csv", "pupil_positions.csv",
 DETAILS_CSV = "eyetrack_vr_gaze.csv"
 
 
-def write_features(recording: RecordingFolder, spools: Sequence[Spool], folder: Path) -> None:
-    with csv_writer(folder / FEATURES_CSV, feature_columns(spools[0].leds)) as writer:
-        for spool in spools:
-            names = [video.name for video in recording.videos[spool.eye_id]]
-            writer.writerows(feature_row(names[part], frame, features) for part, frame, features in spool.frames())
+def write_features(recording: RecordingFolder, frames: SpooledFrames, profile: Profile | None, folder: Path) -> None:
+    """The glints of a ring that the extractor does not know get their numbers from the profile."""
+    models = profile.eyes if profile else {}
+    trackers = {one: EyeTracker(eye) for one, eye in models.items() if not numbered_alike(eye.rig, frames.design)}
+    leds = max([frames.spools[0].leds, *(len(model.rig.leds_mm) for model in models.values())])
+    with csv_writer(folder / FEATURES_CSV, feature_columns(leds)) as writer:
+        for spool in frames.spools:
+            names, tracker = [video.name for video in recording.videos[spool.eye_id]], trackers.get(spool.eye_id)
+            for part, frame, features in spool.frames():
+                if tracker:
+                    features = features._replace(glints_px=tracker.glints_px(tracker.update(features)))
+                spare = [None] * (2 * leds - features.glints_px.size)
+                writer.writerow(feature_row(names[part], frame, features) + spare)
 
 
 def write_gaze(

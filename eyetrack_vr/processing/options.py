@@ -54,11 +54,7 @@ class Options:
         for path in filter(None, (self.profile, self.rig)):
             if not path.is_file():
                 raise InputError(f"{path} is not a file")
-        calibration, leds = self.choices().calibration, len(Network(self.model).rig.leds_mm)
-        profile = calibration.profile if calibration else None
+        Network(self.model)
+        calibration = self.choices().calibration
         if calibration and self.eye_id is not None and self.eye_id not in calibration.eye_ids:
             raise InputError(f"{self.profile} has no {EYE_NAMES[self.eye_id]} eye")
-        rigs = [load_rig(self.rig)] if self.rig else [eye.rig for eye in profile.eyes.values()] if profile else []
-        for rig in rigs:
-            if len(rig.leds_mm) != leds:
-                raise InputError(f"{self.rig or self.profile} has {len(rig.leds_mm)} LEDs, and the model knows {leds}")

@@ -59,8 +59,9 @@ def pupil_columns(leds: int) -> Tuple[str, ...]:
     )
 
 
-def pupil_row(datum: Received) -> List[Any]:
-    """Returns the cells of our 3d pupil datum."""
+def pupil_row(datum: Received, leds: int) -> List[Any]:
+    """Returns the cells of our 3d datum, in a table with columns for so many LEDs."""
     own = datum[OURS]
-    glints_px = (None if math.isnan(value_px) else value_px for glint in own["glints_px"] for value_px in glint)
+    glints_px = [None if math.isnan(value_px) else value_px for glint in own["glints_px"] for value_px in glint]
+    glints_px += [None] * (2 * leds - len(glints_px))
     return [datum["timestamp"], datum["id"], *(own[field] for field in _PUPIL_FIELDS), *glints_px]

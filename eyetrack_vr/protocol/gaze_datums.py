@@ -10,7 +10,7 @@ from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.gaze.rays import Ray
 from eyetrack_vr.gaze.types import EyeState, Gaze, Status
 from eyetrack_vr.protocol import OURS, Message, Received
-from eyetrack_vr.protocol.pupil_datums import DATUM_VERSION
+from eyetrack_vr.protocol.pupil_datums import DATUM_VERSION, openness_field
 from eyetrack_vr.protocol.world_camera import NO_WORLD_CAMERA, Projection
 
 VOLUME_FIELDS = "eyetrack_vr_volume"  # what a scene-volume gazer has in place of `OURS`
@@ -82,9 +82,9 @@ def _eye_fields(eye: EyeState, profile: Profile) -> Message:
         "confidence": float(eye.confidence),
         "sd_deg": float(eye.sd_deg),
         "pupil_diameter_mm": eye.pupil_diameter_mm,
-        "openness": float(eye.openness),
+        "openness": openness_field(eye.openness),
         "glints_used": int(eye.glints_used),
-        "shift_mm": math.sqrt(moved_mm @ moved_mm) if eye.status is Status.TRACKING else None,
+        "shift_mm": math.sqrt(moved_mm @ moved_mm) if eye.status in (Status.TRACKING, Status.FEW_LEDS) else None,
     }
 
 

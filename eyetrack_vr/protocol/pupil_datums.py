@@ -15,9 +15,10 @@ from eyetrack_vr.gaze.rays import Ray
 from eyetrack_vr.gaze.types import EyeState, Status
 from eyetrack_vr.optics.camera import focal_ratio, upright_signs
 from eyetrack_vr.optics.ellipse import Ellipse
+from eyetrack_vr.optics.mounting import mounting_of
 from eyetrack_vr.protocol import OURS, Message, Received
 
-DATUM_VERSION = 1
+DATUM_VERSION = 1  # a reader takes a field that a datum lacks as unknown
 METHOD_2D, METHOD_3D = "eyetrack_vr 2d", "eyetrack_vr 3d"
 UNCALIBRATED_MODEL_CONFIDENCE = 0.1  # pye3d's value for a model that should not be trusted
 NO_DIAMETER_CONFIDENCE = 0.5  # so that a filter on confidence also removes the zeros of `diameter_3d`
@@ -29,6 +30,11 @@ def model_key(profile: Profile, eye_id: int) -> str:
     """Equal keys give equal gaze, so the gazer can take over a pose that an eye process has solved."""
     fields = profile_to_dict(profile)["eyes"][str(eye_id)]
     return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"
+
+
+def openness_field(openness: float) -> float:
+    """A blank frame has no openness, but clients expect a number."""
+    return 0.0 if math.isnan(openness) else float(openness)
 
 
 def datum_2d(features: EyeFeatures) -> Message:
@@ -57,6 +63,8 @@ class PupilDatums:
         self._model, self._key = model, key
         self._raw_from_lens = model.rig.lens_from_upright_camera * np.array([*upright_signs(model.display.eye_id), 1])
         self._camera_mm = (model.rig.camera_mm @ self._raw_from_lens).tolist()
+        # Before a calibration, only a known ring says how the camera sits.
+        self.mounting = mounting_of(model.rig).to_dict() if key or len(model.rig.leds_mm) else None
         self._radius_mm = float(model.anatomy.rotation_depth_mm - model.anatomy.pupil_depth_mm)
 
     def __call__(self, features: EyeFeatures, state: EyeState) -> List[Message]:
@@ -107,7 +115,11 @@ class PupilDatums:
             "pupil_px": features.pupil and tuple(map(float, features.pupil)),
             "pupil_confidence": float(features.confidence),
             "glints_px": features.glints_px.tolist(),
-            "openness": float(features.openness),
+            "lights": features.all_lights().tolist(),
+            "up": tuple(map(float, features.up)),
+            "iris_px": float(features.iris_px),
+            "mounting": self.mounting,
+            "openness": openness_field(features.openness),
             "swapped": bool(features.swapped),
             "mm_from": "profile" if self._key else guessed,
             "model": self._key,
@@ -150,11 +162,14 @@ def features_from_datum(datum: Received) -> Optional[EyeFeatures]:
         timestamp_s=datum["timestamp"],
         size_px=(own["size_px"][0], own["size_px"][1]),
         pupil=own["pupil_px"] and Ellipse(*own["pupil_px"]),
-        glints_px=np.array(own["glints_px"]),
+        glints_px=np.reshape(own["glints_px"], (-1, 2)),
         confidence=own["pupil_confidence"],
         openness=own["openness"],
         swapped=own["swapped"],
         stated_focal_px=own["stated_focal_px"],
+        lights=np.reshape(own["lights"], (-1, 3)) if "lights" in own else None,
+        up=tuple(own.get("up", (0.0, 0.0))),
+        iris_px=own.get("iris_px", 0.0),
     )
 
 

@@ -16,6 +16,7 @@ LOOK_RESULT = "eyetrack_vr.look.result"
 VALIDATION_RESULT = "eyetrack_vr.validation.result"
 EYE_STATUS = "eyetrack_vr.eye.status"
 SCENE, CLOCKS = "eyetrack_vr.scene", "eyetrack_vr.clocks"
+DETECT_FOR_STOCK_GAZERS = "eyetrack_vr.detect_for_stock_gazers"
 
 # Between the eye processes and the world process.
 EYE_READY, EYE_CONFIGURE = "eyetrack_vr.eye.ready", "eyetrack_vr.eye.configure"

@@ -42,7 +42,7 @@ def feature_row(file: str, frame: int, features: EyeFeatures, *, eye_known: bool
         frame,
         f"{features.confidence:.4f}",
         *([f"{value:.3f}" for value in (*pupil[:4], math.degrees(pupil[4]))] if pupil else [None] * 5),
-        f"{features.openness:.3f}",
+        None if math.isnan(features.openness) else f"{features.openness:.3f}",
         features.eye_id if eye_known else None,
         None if math.isnan(features.timestamp_s) else features.timestamp_s,
         *[f"{value:.3f}" if eye_known and not math.isnan(value) else None for value in found_px],

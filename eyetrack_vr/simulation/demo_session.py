@@ -10,7 +10,8 @@ from eyetrack_vr.simulation.wearer import random_wearer
 
 
 def demo_session(seed: int, camera: str) -> Session:
-    wearer = random_wearer(seed, camera=PUPIL_CAMERAS[camera])
+    """`camera` is one of Pupil's modes. Any other name gives the 200 Hz add-on."""
+    wearer = random_wearer(seed, camera=PUPIL_CAMERAS.get(camera))
     session = Session(wearer, seed=seed, settings=UnitySettings(seconds_per_target=0.9, samples_per_target=18))
     targets_mm = np.vstack([grid_targets_mm(10.0, 1000.0), grid_targets_mm(15.0, 2000.0)[::2]])
     session.calibrate(hmd_eyes_targets_mm())

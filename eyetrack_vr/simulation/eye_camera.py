@@ -34,10 +34,12 @@ class EyeCamera:
         """A raw frame, as the camera delivers it. A repeated moment costs only fresh noise."""
         if repr(moment) != self._last_moment:
             eye, looks = self.eye, np.random.default_rng(self._seed)
+            pose = eye.pose(moment)
             sketch = sketch_eye(
-                looks, eye.rig, eye.camera, eye.anatomy, eye.pose(moment), lid_closure=moment.lid_closure, wild=False
+                looks, eye.apparent_rig(pose), eye.camera, eye.anatomy, pose, lid_closure=moment.lid_closure, wild=False
             )
-            self._rendering = render(looks, sketch, eye.camera.size_px[::-1], wild=False)
+            glare = bool(eye.spectacles_dioptres)
+            self._rendering = render(looks, sketch, eye.camera.size_px[::-1], wild=False, glare=glare)
             self._last_moment, self._openness = repr(moment), sketch.openness
         upright = expose(self._noise, self._rendering.light, blur_px=0.6, noise=1.5, sharpening=0.3)
         return swap_raw_and_upright_image(upright, self.eye.display.eye_id)

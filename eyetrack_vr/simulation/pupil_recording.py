@@ -83,7 +83,7 @@ class Session:
             times_s = np.arange(START_S + eye_id * CAMERA_LAG_S, self.now_s, 1 / rate_hz)
             frames = (camera.frame(self.moment_at(time_s)) for time_s in times_s)
             write_video(folder / f"eye{eye_id}.mp4", frames, times_s, codec=codec, advance=advance)
-            _write_intrinsics(folder / f"eye{eye_id}.intrinsics", eye.camera.size_px, float(eye.camera.focal_px))
+            _write_intrinsics(folder / f"eye{eye_id}.intrinsics", eye.camera.size_px, eye.stated_focal_px)
         write_pldata(folder / "notify.pldata", self.notifications)
         if self.annotations:
             write_pldata(folder / "annotation.pldata", self.annotations)

@@ -11,9 +11,9 @@ GHOSTED_LED = 1  # the headset's lens throws this LED at the eye a second and th
 
 def paint_glints(rng: np.random.Generator, shine: Array, sketch: Sketch, lit: Array, mm_px: float, wild: bool) -> None:
     """`rng` is drawn from the same number of times in every pose, so that a person's ghosts stay put."""
-    middle_px = sketch.glints_px.mean(axis=0)
+    middle_px, ring = sketch.glints_px.sum(axis=0) / max(len(lit), 1), len(lit) > 2
     radius_px = (0.06 + (0.2 * rng.random() ** 1.6 if wild else 0.1 * rng.random())) * mm_px
-    peak = np.exp(rng.uniform(-0.4 if wild else 0, 1.25))
+    peak = np.exp(rng.uniform(-1.1 if wild else 0, 1.25))
     for led, glint_px in enumerate(sketch.glints_px):
         own = np.random.default_rng(rng.integers(2**31))
         if not lit[led]:
@@ -21,7 +21,9 @@ def paint_glints(rng: np.random.Generator, shine: Array, sketch: Sketch, lit: Ar
         spoke_px = glint_px - middle_px
         own_radius_px, own_peak = radius_px * own.uniform(0.75, 1.25), peak * own.uniform(0.5, 1.3)
         ghost_px = glint_px
-        for _ in range(own.integers(1, 3) * (own.random() < (0.7 if led == GHOSTED_LED else 0.08 * wild))):
+        for _ in range(
+            own.integers(1, 3) * (own.random() < (0.7 if led == GHOSTED_LED and ring else 0.08 * wild * ring))
+        ):
             ghost_px = ghost_px + spoke_px * own.uniform(0.25, 0.55) + own.normal(0, 0.25 * mm_px, 2)
             paint.add_spot(shine, ghost_px, own_radius_px * own.uniform(0.6, 1.2), own_peak * own.uniform(0.4, 1.2))
         outwards = unit(glint_px - sketch.limbus_px.mean(axis=0))
@@ -65,7 +67,8 @@ def paint_glasses(rng: np.random.Generator, image: Array, sketch: Sketch, mm_px:
     """Returns the glare, so that the caller can tell what it hides."""
     glare = np.zeros_like(image)
     for _ in range(rng.integers(1, 6)):
-        place_px = sketch.pupil_px.mean(axis=0) + rng.normal(0, 6 * mm_px, 2)
+        # Spectacles sit on the face, so their glare stays while the eye turns.
+        place_px = (sketch.upper_lid_px[0] + sketch.upper_lid_px[-1]) / 2 + rng.normal(0, 6 * mm_px, 2)
         radius_px = rng.uniform(0.2, 1.3) * mm_px
         paint.add_spot(glare, place_px, radius_px, rng.uniform(0.3, 4))
         paint.add_spot(glare, place_px, 3 * radius_px, rng.uniform(0, 0.15))

@@ -22,7 +22,13 @@ class Rendering(NamedTuple):
 
 
 def render(
-    rng: np.random.Generator, sketch: Sketch, shape: Tuple[int, int], *, wild: bool, lid_travel_mm: float = 0.0
+    rng: np.random.Generator,
+    sketch: Sketch,
+    shape: Tuple[int, int],
+    *,
+    wild: bool,
+    lid_travel_mm: float = 0.0,
+    glare: bool = False,
 ) -> Rendering:
     """The same seed gives the same looks in any pose. `wild` adds what only training should have to bear.
 
@@ -41,7 +47,7 @@ def render(
     lighting = np.exp(rng.uniform(0.05, 0.4 if wild else 0.15) * paint.smooth_noise(rng, shape, 3))
     image *= lighting * rng.uniform(0.4 if wild else 0.6, 1.5 if wild else 1.1)
 
-    lit = rng.random(len(sketch.glints_px)) >= (rng.choice([0, 0.15, 1], p=[0.65, 0.32, 0.03]) if wild else 0)
+    lit = rng.random(len(sketch.glints_px)) >= (rng.choice([0, 0.15, 1], p=[0.65, 0.29, 0.06]) if wild else 0)
     shine = np.zeros_like(image)
     reflections.paint_glints(rng, shine, sketch, lit, mm_px, wild)
     if wild and rng.random() < 0.4:
@@ -51,7 +57,7 @@ def render(
     image += shine * exposed
     reflections.paint_specks(rng, image, sketch, mm_px)
     clear = opening
-    if wild and rng.random() < 0.15:
+    if glare or (wild and rng.random() < 0.15):
         clear = opening * (reflections.paint_glasses(rng, image, sketch, mm_px) < 0.6)
 
     centre_px = fit_outlines(sketch.pupil_px)[:2]

@@ -10,6 +10,8 @@ from eyetrack_vr.optics.ellipse import fit_outlines
 from eyetrack_vr.simulation import paint
 from eyetrack_vr.simulation.sketch import Sketch
 
+UNSEEN_PUPIL_SHARE = 0.04  # of training scenes, in which the pupil is no darker than the iris
+
 
 def opening_mask(shape: Tuple[int, ...], sketch: Sketch) -> Array:
     mask = paint.polygon_mask(shape, np.vstack([sketch.upper_lid_px, sketch.lower_lid_px[::-1]]))
@@ -20,6 +22,8 @@ def paint_eyeball(rng: np.random.Generator, shape: Tuple[int, ...], sketch: Sket
     sclera = rng.uniform(0.32, 0.62)
     iris = sclera * rng.uniform(0.25, 1.0 if wild else 0.7)
     pupil = iris * rng.uniform(0.05, 0.72 if wild else 0.5)
+    if wild and rng.random() < UNSEEN_PUPIL_SHARE:
+        iris = pupil = iris * rng.uniform(0.2, 1)
     image = sclera * (1 + rng.uniform(0, 0.08) * paint.smooth_noise(rng, shape, 12))
 
     limbus, outline = fit_outlines(sketch.limbus_px), fit_outlines(sketch.pupil_px)

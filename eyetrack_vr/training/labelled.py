@@ -9,7 +9,8 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.features.constellation import Constellation
+from eyetrack_vr.features.known_ring import design_pattern
+from eyetrack_vr.features.pattern import as_complex, fit_similarity
 from eyetrack_vr.optics.camera import LEFT_EYE, RIGHT_EYE
 from eyetrack_vr.optics.rig import nominal_rig
 from eyetrack_vr.recording.stills import eye_id_from_name, read_gray
@@ -97,6 +98,13 @@ def _leaning_to_right_eye(clockwise_px: Array) -> int:
     """The file does not say which eye it shows, but the ring is not symmetric. 0 where too few glints tell."""
     if np.isfinite(clockwise_px[:, 0]).sum() < 3:
         return 0
-    constellation = Constellation(nominal_rig())
     as_left_px = clockwise_px[THESIS_LEFT_EYE_ORDER] * [-1, 1]
-    return int(math.copysign(1, constellation.misfit(as_left_px) - constellation.misfit(clockwise_px)))
+    return int(math.copysign(1, _misfit(as_left_px) - _misfit(clockwise_px)))
+
+
+def _misfit(glints_px: Array) -> float:
+    """Returns the mean distance from the add-on's upright pattern, in radii, plus a cost of any turn."""
+    seen = np.isfinite(glints_px[:, 0])
+    pattern, glints = design_pattern(nominal_rig()).glints[seen], as_complex(glints_px[seen])
+    middle, scale = fit_similarity(pattern, glints, np.ones(len(glints)))
+    return float(abs(middle + scale * pattern - glints).mean() / np.std(glints) + 0.3 * abs(np.angle(scale)))

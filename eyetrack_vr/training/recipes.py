@@ -27,7 +27,7 @@ class Recipe(NamedTuple):
 
 def make_recipe(architecture: str, leds: int, device: torch.device) -> Recipe:
     if architecture == "unet":
-        unet = EyeUNet(leds).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        unet = EyeUNet().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         kernels = [weights for name, weights in unet.named_parameters() if weights.ndim == 4 and "head" not in name]
         others = [weights for name, weights in unet.named_parameters() if weights.ndim < 4 or "head" in name]
         optimisers = [KernelMuon(kernels, 0.012, 0.02), torch.optim.AdamW(others, 3e-3, weight_decay=0)]
@@ -49,5 +49,5 @@ def _unet_batch(stream: SampleStream, step: int) -> list[Sample]:
 
 def _thesis_batch(stream: SampleStream, step: int) -> list[Sample]:
     rng = np.random.default_rng(step)
-    samples = stream.batch(step, 8, 96, iris_px=rng.uniform(*THESIS_IRIS_RANGE_PX))
+    samples = stream.batch(step, 8, 96, iris_px=rng.uniform(*THESIS_IRIS_RANGE_PX), upright=True)
     return [sample._replace(image=thesis_networks.thesis_augment(rng, sample.image)) for sample in samples]

@@ -62,8 +62,9 @@ def thesis_augment(rng: np.random.Generator, image: Array) -> Array:
 
 
 def glint_loss(logits: Tensor, labels: dict[str, Tensor]) -> Tensor:
-    x, y = _offsets_px(logits, labels["glints_px"])
-    present = labels["glint_present"][..., None, None]
+    x, y = _offsets_px(logits, labels["glints_px"][:, : logits.shape[1]])
+    on_rig = torch.where(labels["on_rig"] > 0, 1.0, torch.nan)
+    present = (labels["glint_present"][:, : logits.shape[1]] * on_rig[:, None])[..., None, None]
     masks = (torch.hypot(x, y) <= GLINT_RADIUS_PX) * present.nan_to_num()
     return _cross_entropy_plus_dice(logits, masks, present.isfinite(), torch.ones_like(masks))
 

@@ -21,7 +21,6 @@ from eyetrack_vr.training.weights import export_onnx, load_onnx_weights
 CHECKPOINT_EVERY = 250
 WARM_UP_STEPS = 100
 COOL_DOWN_SHARE = 0.7
-FINE_TUNING_RATE = 0.2
 
 
 class Plan(NamedTuple):
@@ -32,6 +31,7 @@ class Plan(NamedTuple):
     steps: int
     seed: int
     start_from: Path | None = None
+    rate: float = 1.0  # of learning, as a share of the rate from scratch
 
     def fingerprint(self) -> str:
         labels = [(label.path.name, label.pupil_px.tolist(), label.glints_px.tolist()) for label in self.labels]
@@ -48,7 +48,7 @@ def train(plan: Plan, out: Path, *, device: torch.device) -> None:
 
     def rate(step: int) -> float:
         share = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / plan.steps) / COOL_DOWN_SHARE)
-        return share * (FINE_TUNING_RATE if plan.start_from else 1)
+        return share * plan.rate
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(optimiser, rate) for optimiser in recipe.optimisers]
     parts: tuple[Any, ...] = (recipe.network, *recipe.optimisers, *schedules)

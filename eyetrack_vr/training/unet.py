@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eyetrack_vr.features.maps import Map
+from eyetrack_vr.features.maps import CHANNELS, Map
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 3, *, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -26,7 +26,7 @@ def standardise(gray: Tensor) -> Tensor:
 class EyeUNet(nn.Module):
     """Takes grey levels of 0 to 255 and returns the maps of `Map`."""
 
-    def __init__(self, leds: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.quarter = nn.Sequential(convolution(1, 16, 4, stride=2), convolution(16, 24, stride=2))
         self.quarter_block = convolution(24, 24)
@@ -35,7 +35,7 @@ class EyeUNet(nn.Module):
         self.sixteenth_block = nn.Sequential(convolution(72, 72), convolution(72, 72))
         self.to_eighth, self.eighth_merge = convolution(72, 48, 1), convolution(48, 48)
         self.to_quarter, self.quarter_merge = convolution(48, 24, 1), convolution(24, 32)
-        self.head = nn.Conv2d(32, Map.FIRST_LED + leds, 1)
+        self.head = nn.Conv2d(32, CHANNELS, 1)
         with torch.no_grad():
             self.head.get_parameter("bias")[Map.PUPIL :] = -5.0
 

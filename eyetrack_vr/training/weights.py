@@ -11,6 +11,7 @@ from onnx import numpy_helper
 from torch import nn
 
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.maps import V1_CHANNEL_OF, WEIGHTS_VERSION
 from eyetrack_vr.files import replacing
 from eyetrack_vr.optics.rig import Rig, rig_to_dict
 
@@ -34,19 +35,23 @@ def export_onnx(network: nn.Module, path: Path, rig: Rig, architecture: str) -> 
         )
         model = onnx.load(scratch)
         model.ir_version = IR_VERSION
-        onnx.helper.set_model_props(model, {"architecture": architecture, "rig": json.dumps(rig_to_dict(rig))})
+        metadata = {"version": str(WEIGHTS_VERSION), "architecture": architecture, "rig": json.dumps(rig_to_dict(rig))}
+        onnx.helper.set_model_props(model, metadata)
         onnx.save(model, scratch)
 
 
 def load_onnx_weights(network: nn.Module, path: Path) -> None:
     try:
-        stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(path).graph.initializer}
+        model = onnx.load(path)
     except DecodeError as error:
         raise InputError(f"{path} is not an ONNX model") from error
-    state = network.state_dict()
+    stored = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in model.graph.initializer}
+    metadata, state = {entry.key: entry.value for entry in model.metadata_props}, network.state_dict()
     if any(name not in stored for name, weights in state.items() if weights.ndim == 4):
         raise InputError(f"{path} was not trained with this architecture")
+    if metadata.get("architecture") == "unet" and "version" not in metadata:
+        for name in ("head.weight", "head.bias"):  # the channels that version 1 lacks start afresh
+            state[name][list(V1_CHANNEL_OF)] = stored.pop(name)[list(V1_CHANNEL_OF.values())]
     for name, weights in stored.items():
-        # Another number of LEDs changes the last layer, which then starts afresh.
         if name in state and state[name].shape == weights.shape:
-            state[name].copy_(torch.tensor(weights))
+            state[name].copy_(weights)

@@ -58,6 +58,17 @@ def shut(features):
     return features._replace(pupil=None, confidence=0.0, glints_px=features.glints_px * np.nan, openness=0.0)
 
 
+def swapped(features):
+    """What the other eye's camera would give: the two see mirror images, one of them upside down."""
+    last_px, pupil = features.size_px[1] - 1, features.pupil
+    return features._replace(
+        pupil=pupil._replace(y_px=last_px - pupil.y_px, angle_rad=-pupil.angle_rad),
+        lights=features.all_lights() * [1, -1, 1] + [0, last_px, 0],
+        glints_px=features.glints_px * np.nan,
+        swapped=True,
+    )
+
+
 def track(mapper, features):
     return [gaze for frame in features for gaze in mapper.update(frame)]
 

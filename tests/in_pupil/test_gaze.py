@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from feature_wearer import AHEAD, FeatureWearer, error_deg, shut, track, usual_profile
+from feature_wearer import AHEAD, FeatureWearer, error_deg, shut, swapped, track, usual_profile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -131,8 +131,8 @@ def test_a_profile_from_192_px_applies_at_400(stated):
 
 
 def test_another_camera_and_swapped_cameras_are_refused(wearer, mapper):
-    swapped = mapper.trackers[0].update(wearer.hold(AHEAD)[0]._replace(swapped=True))
-    assert (swapped.confidence, "swapped" in swapped.status.value) == (0, True)
+    state = mapper.trackers[0].update(swapped(wearer.hold(AHEAD)[0]))
+    assert (state.confidence, "swapped" in state.status.value) == (0, True)
     wearer.eyes[0] = wearer.eyes[0]._replace(camera=Camera((400, 400), 562.0))
     assert mapper.trackers[0].update(wearer.hold(AHEAD)[0]).status is Status.OTHER_CAMERA
 

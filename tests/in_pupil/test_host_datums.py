@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from eyetrack_vr_models import EXTRACTOR_ONNX
-from feature_wearer import FeatureWearer
+from feature_wearer import FeatureWearer, swapped
 from host_double.bench import AHEAD_MM, ASIDE_MM, CAMERA, GRAY, last, on, shut
 
 from eyetrack_vr.arrays import degrees_between
@@ -39,7 +39,7 @@ SPOILERS = [
     lambda features: features,
     shut,
     no_glints,
-    lambda features: features._replace(swapped=True),
+    swapped,
     lambda features: features._replace(size_px=(300, 100)),
     lambda features: features._replace(pupil=Ellipse(1.0, 1.0, 400.0, 0.0, 0.0)),
     lambda features: shut(features) if features.eye_id == 0 else features,
@@ -95,7 +95,7 @@ def test_features_travel_at_full_precision(chosen):
     sent = []
     chosen.spoil = lambda features: sent.append(features) or features
     back = features_from_datum(MappingProxyType(on(chosen.wear(0.05), "pupil.1.3d")[0]))
-    np.testing.assert_equal(tuple(back), tuple(sent[1]))
+    np.testing.assert_equal(tuple(back), tuple(sent[1]._replace(lights=sent[1].all_lights())))
 
 
 def test_a_pose_is_solved_once_and_solving_again_gives_the_same_gaze(calibrated, monkeypatch):
@@ -120,7 +120,7 @@ def test_gaze_carries_depth_and_each_eyes_status_and_exports_them(calibrated):
     heard = calibrated.wear(0.1)
     row = dict(zip(GAZE_COLUMNS, gaze_row(on(heard, "gaze")[0])))
     assert (row["eye0_status"], row["eye0_pupil_diameter_mm"], row["eye1_status"]) == ("no_pupil", None, "tracking")
-    row = dict(zip(pupil_columns(5), pupil_row(on(heard, "pupil.0.3d")[0])))
+    row = dict(zip(pupil_columns(5), pupil_row(on(heard, "pupil.0.3d")[0], 5)))
     assert (row["eye_id"], row["glint4_y"], row["mm_from"]) == (0, None, "profile")
 
 

@@ -129,3 +129,25 @@ for kind in (plugins.BrokenDetector, plugins.HeadsetChoreography):
 """
     shown = subprocess.check_output([sys.executable, "-c", script], cwd=str(Path(__file__).parents[1]))
     assert shown.count(b"Install eyetrack_vr again") == 2
+
+
+def test_our_pupils_can_be_chosen_for_pupils_own_gazers_and_the_choice_lasts(idle):
+    def methods():
+        return {datum["method"] for datum in on(idle.wear(0.2), "pupil")}
+
+    idle.start()
+    assert methods() == {"2d c++", "pye3d"}
+    idle.notify("eyetrack_vr.detect_for_stock_gazers", on=True)
+    idle.start()
+    assert methods() == {"eyetrack_vr 2d", "pye3d"}
+    flat, solid = on(idle.wear(0.05), "pupil.0")
+    assert solid["ellipse"] == flat["ellipse"] and flat["confidence"] == 1
+
+    idle.notify("start_plugin", name="HeadsetChoreography")
+    assert methods() == {"eyetrack_vr 2d", "eyetrack_vr 3d"}
+    idle.set(gazer="GazerHMD3D")
+    assert methods() == {"eyetrack_vr 2d", "pye3d"}
+    assert on(idle.notify("eyetrack_vr.detect_for_stock_gazers", on="no"), "notify.eyetrack_vr.error")
+    idle.notify("eyetrack_vr.detect_for_stock_gazers", on=False)
+    idle.start()
+    assert methods() == {"2d c++", "pye3d"}

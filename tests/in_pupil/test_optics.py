@@ -115,7 +115,8 @@ def test_rig_files_open_as_editors_save_them(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "version is 2"),
+        ({"version": 3}, "version is 3"),
+        ({"mirrored": "yes"}, "true or false"),
         ({"leds_mm": [[1, 2]] * 5}, "three numbers"),
         ({"leds_mm": [[1, 2, 0]] * 40}, "40 LEDs"),
         ({"leds_mm": [[1, 2, 0]] * 5}, "same place"),

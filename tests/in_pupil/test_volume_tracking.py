@@ -18,13 +18,14 @@ from eyetrack_vr.gaze.volume.model import Method
 from eyetrack_vr.gaze.volume.params import from_params, to_params
 from eyetrack_vr.gaze.volume.tracker import VolumeTracker
 from eyetrack_vr.gaze.volume.types import EyeSample
+from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.optics.forward import image_eye
 from eyetrack_vr.pipeline.volume import VolumeMapper
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm, volume_training_targets_mm
 from eyetrack_vr.simulation.unity_parser import parse_gaze
 from eyetrack_vr.simulation.wearer import Moment, random_wearer
 
-WEARER = random_wearer(3)
+WEARER = random_wearer(3, camera=PUPIL_CAMERAS["cam1_640"])
 UNITY_EYES_MM = {eye_id: eye.display.unity_eye_headset_mm for eye_id, eye in enumerate(WEARER)}
 RATE_HZ = 50
 both_methods = pytest.mark.parametrize("method", list(Method))

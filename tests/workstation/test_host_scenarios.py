@@ -17,7 +17,6 @@ import pytest
 from host_double.server import serving
 
 from eyetrack_vr.arrays import degrees_between
-from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.simulation.camera_stream import WearerFrames, cycled_images, streaming
 from eyetrack_vr.simulation.protocols import ask, validate
 from eyetrack_vr.simulation.target_sets import grid_targets_mm, hmd_eyes_targets_mm
@@ -27,8 +26,7 @@ from eyetrack_vr.simulation.wearer import random_wearer
 
 PORT = os.environ.get("EYETRACK_VR_CAPTURE_PORT")
 VIVE = Path(__file__).parents[3] / "shared/data/vive"
-CAMERA = PUPIL_CAMERAS["cam1_320"]
-WEARER = random_wearer(0, camera=CAMERA)
+WEARER = random_wearer(0)
 AHEAD_MM, ASIDE_MM = grid_targets_mm(10)[[4, 2]]
 PROFILE = f"test {uuid.uuid4().hex[:8]}"
 OUR_METHODS = {"eyetrack_vr 2d", "eyetrack_vr 3d"}
@@ -73,7 +71,7 @@ def scene(tmp_path_factory):
         with UnityClient(port, settings=settings) as client:
             scene = Scene(client)
             scene.wearer_frames.prepare(np.vstack([hmd_eyes_targets_mm(), grid_targets_mm(10)]))
-            with streaming(client, lambda eye_id: scene.frames(eye_id), focal_px=CAMERA.focal_px):
+            with streaming(client, lambda eye_id: scene.frames(eye_id), focal_px=WEARER[0].stated_focal_px):
                 client.notify({"subject": "start_plugin", "name": "HeadsetChoreography"})  # the menu's choice
                 scene.set(gazer="CornealGazer", profile=PROFILE, eyes="both", provider="cpu", validate_next=False)
                 scene.until_ours()
@@ -109,9 +107,25 @@ def test_real_frames_of_the_add_on_yield_our_datums(scene):
         assert (640 * x, 480 * (1 - y)) == pytest.approx([float(rows[name][f"pupil_{axis}"]) for axis in "xy"], abs=5)
 
 
+@pytest.mark.skipif(not VIVE.exists(), reason="needs the add-on's real frames")
+def test_the_real_200_hz_frame_yields_its_pupil_and_all_five_leds_before_any_calibration(scene):
+    folder = VIVE.with_name("vive200")
+    gray = cv2.imread(str(folder / "eye0_200hz.png"), cv2.IMREAD_GRAYSCALE)
+    scene.frames = cycled_images({0: [gray], 1: [gray[::-1]]})
+    try:
+        time.sleep(1.0)
+        scene.until_ours()
+        own = scene.client.listen("pupil.0.3d", 1.0)[-1][1]["eyetrack_vr"]
+    finally:
+        scene.frames = scene.wearer_frames
+    labels_px = np.loadtxt(folder / "labels.csv", delimiter=",", skiprows=1, usecols=range(1, 13)).reshape(6, 2)
+    assert np.linalg.norm([own["pupil_px"][:2], *own["glints_px"]] - labels_px, axis=1).max() < 2
+    assert (own["pupil_confidence"] > 0.8, own["mounting"]["unit"]) == (True, "Vive add-on, 200 Hz")
+
+
 def test_unity_calibrates_and_gets_binocular_gaze(tracked, answer):
     assert answer["gazer_class_name"] == "CornealGazer" and not answer["poor"]
-    assert max(tracked.error_deg(target_mm) for target_mm in grid_targets_mm(10)[::4]) < 1.1
+    assert max(tracked.error_deg(target_mm) for target_mm in grid_targets_mm(10)[::4]) < 0.35
 
 
 def test_gaze_holds_when_the_headset_slips(tracked):
@@ -151,9 +165,9 @@ def test_profiles_and_eyes_are_chosen_by_notification(tracked):
 
 def test_recentring_and_undoing_it(tracked):
     tracked.client.look_at(AHEAD_MM, 0.2)
-    request = {"subject": "eyetrack_vr.recentre", "mm_pos": [52.4, 0.0, 1000.0]}  # 3° right of where the wearer looks
+    request = {"subject": "eyetrack_vr.recentre", "mm_pos": [34.9, 0.0, 1000.0]}  # 2° right of where the wearer looks
     assert ask(tracked.client, request, "eyetrack_vr.look.result")["successful"]
-    assert tracked.error_deg(AHEAD_MM) == pytest.approx(3.0, abs=0.5)
+    assert tracked.error_deg(AHEAD_MM) == pytest.approx(2.0, abs=0.5)
     assert not ask(tracked.client, {"subject": "eyetrack_vr.undo_recentre"}, "eyetrack_vr.status")["recentred"]
     assert tracked.error_deg(AHEAD_MM) < 1.1
 

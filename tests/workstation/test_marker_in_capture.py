@@ -12,6 +12,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from eyetrack_vr.arrays import degrees_between
+from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.optics.forward import image_eye
 from eyetrack_vr.simulation.camera_stream import frame_message
 from eyetrack_vr.simulation.target_sets import grid_targets_mm
@@ -60,7 +61,12 @@ def pupil_datum(eye, target_camera_mm):
 class Room:
     def __init__(self, client, publisher, subscriber):
         self.client, self.publisher, self.subscriber = client, publisher, subscriber
-        self.wearer, self.index, self.heard, self.progress = random_wearer(3), 0, [], {}
+        self.wearer, self.index, self.heard, self.progress = (
+            random_wearer(3, camera=PUPIL_CAMERAS["cam1_640"]),
+            0,
+            [],
+            {},
+        )
 
     def show(self, *markers_mm, gaze_mm=None):
         self.frame = world_frame(*markers_mm)

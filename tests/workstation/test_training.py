@@ -9,7 +9,7 @@ from eyetrack_vr.cli.main import main
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.extractor import Extractor
 from eyetrack_vr.features.network import Network, open_session
-from eyetrack_vr.features.sighting import Sighting, window_around
+from eyetrack_vr.features.prediction import NetworkPrediction, window_around
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.optics.rig import nominal_rig, rig_to_dict
 from eyetrack_vr.simulation.eye_camera import EyeCamera
@@ -127,14 +127,20 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
 @needs_torch
 def test_fine_tuning_starts_from_the_shipped_model_and_follows_the_labels(tmp_path, frames):
-    write_csv(tmp_path, frames[1::2], shift_px=4.0)
-    options = ["--fine-tune", "--labelled", str(tmp_path), "--labelled-share", "1", "--steps", "60"]
-    assert main(["train", "--out", str(tmp_path / "tuned.onnx"), *options]) == 0
     gray, truth = frames[1]
+    cv2.imwrite(str(tmp_path / "eye.png"), gray)
+    (tmp_path / "labels.csv").write_text("file,pupil_x,pupil_y,pupil_visible\neye.png,,,0")
+
+    def prediction(steps):
+        options = ["--fine-tune", "--labelled", str(tmp_path), "--labelled-share", "1", "--steps", steps]
+        assert main(["train", "--out", str(tmp_path / "tuned.onnx"), *options]) == 0
+        return NetworkPrediction(Network(tmp_path / "tuned.onnx"), gray, window, (-1, 1))
+
     window = window_around(*truth.pupil[:2], 90)
-    before, after = (Sighting(network, gray, window, 1) for network in (Network(), Network(tmp_path / "tuned.onnx")))
-    assert after.pupil_chance > 0.5
-    assert after.x_px - before.x_px > 1
+    barely_tuned = prediction("1")
+    assert barely_tuned.pupil_chance > 0.9
+    assert window.left_px + barely_tuned.x_px == pytest.approx(truth.pupil.x_px, abs=1)
+    assert prediction("50").pupil_chance < 0.5
 
 
 @needs_torch

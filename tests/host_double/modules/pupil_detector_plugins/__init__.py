@@ -20,6 +20,11 @@ class Detector2DPlugin(PupilDetectorPlugin):
 class Pye3DPlugin(Detector2DPlugin):
     order, method, tag = 0.101, "pye3d", "3d"
 
+    def detect(self, frame, previous_detection_results):
+        (flat,) = previous_detection_results
+        solid = {**flat, "topic": flat["topic"][:-2] + self.tag, "method": self.method, "timestamp": frame.timestamp}
+        return self.complete(solid, {EVENT_KEY: previous_detection_results})
+
     def complete(self, datum, events):
         assert "2d c++" in [other["method"] for other in events.get(EVENT_KEY, ())], "muted alone, which crashes Pupil"
         return {**datum, "diameter_3d": 0.0, "model_confidence": 0.0, "theta": 0.0, "phi": 0.0}

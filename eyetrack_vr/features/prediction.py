@@ -1,24 +1,21 @@
 """One pass of the network over a window of the frame, read back into raw pixels."""
 
 import math
-from typing import List, NamedTuple, Tuple
+from typing import NamedTuple, Optional, Tuple
 
 import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
+from eyetrack_vr.features.lights import find_lights
 from eyetrack_vr.features.maps import CROP_IRIS_PX, CROP_PX, TYPICAL_PUPIL_RADIUS_PX, Map
 from eyetrack_vr.features.network import Network
-from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.forward import unit_circle
 
-NEIGHBOUR_Y, NEIGHBOUR_X = np.mgrid[-1:2, -1:2].reshape(2, 9)
-NEIGHBOUR_MOMENTS = np.array([np.ones(9), NEIGHBOUR_X, NEIGHBOUR_Y], np.float32).T
 CONTRAST_RAMP = (1.5, 3.0)  # standard deviation of grey levels
 UNCHANGED_PER_CONTRAST = 0.3  # what an edge does to a cell when it moves by about half of the network's pixel
-GONE_OUT_SHARE = 0.7  # of a glint's grey level in the frame before
 MAX_STRETCH = 0.55
-HALF_CONFIDENCE_ERROR_PX = 1.7  # in the network's pixels
+HALF_CONFIDENCE_ERROR_PX, HALF_CONFIDENCE_APART_PX = 1.7, 2.5  # in the network's pixels
 # Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
 AREA_RAMP, OUTLINE_RAMP, IN_FRAME_RAMP = (0.35, 0.72), (0.44, 0.64), (0.7, 0.9)
 OUTLINE_POINTS = 64
@@ -50,12 +47,13 @@ def window_around(x_px: float, y_px: float, iris_px: float) -> Window:
     return Window(round(x_px - side_px / 2), round(y_px - side_px / 2), side_px, side_px)
 
 
-class Sighting:
-    """Positions are relative to the window's corner, in raw orientation and raw pixels."""
+class NetworkPrediction:
+    """What the network says of one window. Positions are raw pixels from the window's corner."""
 
-    def __init__(self, network: Network, gray: Array, window: Window, eye_id: int) -> None:
+    def __init__(self, network: Network, gray: Array, window: Window, signs: Tuple[int, int]) -> None:
+        """The network sees the window flipped along each axis whose sign is -1."""
         self.window, self.pixels = window, window.cut(gray)
-        sign_x, sign_y = upright_signs(eye_id)
+        self._signs = sign_x, sign_y = signs
         small = _shrink(self.pixels, window.input_size_px)
         self._contrast = float(cv2.meanStdDev(small)[1][0, 0])
         self._small = small
@@ -68,14 +66,12 @@ class Sighting:
             (window.height_px - 1 - self._step_px[1] * (rows - 1)) / 2,
         )
 
-        self._odds = np.exp(np.minimum(self._maps[Map.PUPIL :], 60)).reshape(-1, rows * columns)
-        self._totals = (1 + self._odds.sum(axis=1)).tolist()
-        peaks = self._odds.argmax(axis=1)
-        (pupil_chance, _, _), *self.glints = self._around(np.arange(len(peaks)), peaks)
+        odds = np.exp(np.minimum(self._maps[Map.PUPIL], 60))
+        row, column = divmod(int(odds.argmax()), columns)
+        pupil_chance = float(odds[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].sum() / (1 + odds.sum()))
         # The network's input is standardised, so in a black or white frame it would make eyes of the noise.
-        pupil_chance *= _ramp(self._contrast, CONTRAST_RAMP)
+        pupil_chance *= ramp(self._contrast, CONTRAST_RAMP)
 
-        row, column = divmod(int(peaks[0]), columns)
         cell = self._maps[: Map.OPENING, row, column].tolist()
         self.x_px, self.y_px = self._to_px(column + cell[Map.OFFSET_X], row + cell[Map.OFFSET_Y])
         radius_px = TYPICAL_PUPIL_RADIUS_PX * self.zoom * math.exp(_clamp(cell[Map.LOG_RADIUS], -2.0, 1.5))
@@ -84,16 +80,24 @@ class Sighting:
         self.shape_px = (radius_px * (1 + axial), radius_px * oblique, radius_px * (1 - axial))
         self.iris_px = CROP_IRIS_PX * self.zoom * math.exp(_clamp(cell[Map.LOG_IRIS], -1.5, 1.0))
         self.openness = _clamp(cell[Map.OPENNESS], 0.0, 1.0) * pupil_chance
-        self.swapped_logit: float = cell[Map.SWAPPED]
+        self.up = (cell[Map.UP_X] * sign_x, cell[Map.UP_Y] * sign_y)
+        self._glint_chances: Optional[Array] = None
         error_px = math.exp(_clamp(cell[Map.LOG_ERROR], -4.0, 4.0))
         self.error_px, self.pupil_chance = error_px * self.zoom, pupil_chance
         self.outline_between_lids = self._outline_between_lids()
         shown = min(
-            _ramp(cell[Map.VISIBLE], AREA_RAMP),
-            _ramp(np.count_nonzero(self.outline_between_lids > 0) / OUTLINE_POINTS, OUTLINE_RAMP),
-            _ramp(self._outline_in_frame(gray.shape), IN_FRAME_RAMP),
+            ramp(cell[Map.VISIBLE], AREA_RAMP),
+            ramp(np.count_nonzero(self.outline_between_lids > 0) / OUTLINE_POINTS, OUTLINE_RAMP),
+            ramp(self._outline_in_frame(gray.shape), IN_FRAME_RAMP),
         )
         self.confidence = min(pupil_chance, 1.0) * shown / (1 + (error_px / HALF_CONFIDENCE_ERROR_PX) ** 3)
+
+    def weigh_against(self, other: "NetworkPrediction") -> None:
+        """Takes in a second prediction of the same window. An imagined pupil is seldom imagined twice alike."""
+        apart_px = math.hypot(self.x_px - other.x_px, self.y_px - other.y_px) / self.zoom
+        self.confidence = math.sqrt(self.confidence * other.confidence) / (
+            1 + (apart_px / HALF_CONFIDENCE_APART_PX) ** 3
+        )
 
     def carry_over_to(self, gray: Array) -> bool:
         """Takes the pixels of a later frame, if no cell of the network's input has changed enough to matter."""
@@ -102,13 +106,6 @@ class Sighting:
         change = cv2.resize(cv2.subtract(small, self._small, dtype=cv2.CV_32F), cells, interpolation=cv2.INTER_AREA)
         if cv2.norm(change, cv2.NORM_INF) > UNCHANGED_PER_CONTRAST * self._contrast:
             return False
-        # A small glint can go out without changing its cell by much.
-        reach_px = round(2 * self.zoom)
-        for chance, x_px, y_px in self.glints:
-            left_px, top_px = max(round(x_px) - reach_px, 0), max(round(y_px) - reach_px, 0)
-            near = np.s_[top_px : top_px + 2 * reach_px + 1, left_px : left_px + 2 * reach_px + 1]
-            if chance > 0.5 and pixels[near].max(initial=0) < GONE_OUT_SHARE * self.pixels[near].max(initial=0):
-                return False
         self.pixels = pixels
         return True
 
@@ -135,23 +132,13 @@ class Sighting:
         outline_px = OUTLINE.T @ np.array([[x_px, y_px], [xx, xy], [xy, yy]])
         return float(((outline_px >= 0) & (outline_px < frame_shape[::-1])).all(axis=1).mean())
 
-    def glint_near(self, led: int, x_px: float, y_px: float) -> Tuple[float, float, float]:
-        """Chance and position of an LED's glint, if it has to be within about a cell of the given point."""
-        _, rows, columns = self._maps.shape
-        column = round(_clamp((x_px - self._origin_px[0]) / self._step_px[0], 1, columns - 2))
-        row = round(_clamp((y_px - self._origin_px[1]) / self._step_px[1], 1, rows - 2))
-        return self._around(np.array([led + 1]), np.array([row * columns + column]))[0]
-
-    def _around(self, maps: Array, cells: Array) -> List[Tuple[float, float, float]]:
-        _, rows, columns = self._maps.shape
-        neighbours = (cells[:, None] + (NEIGHBOUR_Y * columns + NEIGHBOUR_X)) % (rows * columns)
-        moments = (self._odds[maps[:, None], neighbours] @ NEIGHBOUR_MOMENTS).tolist()
-        found = []
-        for index, cell, (mass, x, y) in zip(maps.tolist(), cells.tolist(), moments):
-            mass += 1e-30
-            x_px, y_px = self._to_px(cell % columns + x / mass, cell // columns + y / mass)
-            found.append((mass / self._totals[index], x_px, y_px))
-        return found
+    def lights(self) -> Array:
+        """Finds the spots that may be glints: rows of x, y and chance."""
+        if self._glint_chances is None:
+            _, rows, columns = self._maps.shape
+            logits = self._maps[Map.GLINTS :].reshape(2, 2, rows, columns).transpose(2, 0, 3, 1).reshape(2 * rows, -1)
+            self._glint_chances = 0.5 + 0.5 * np.tanh(logits[:: self._signs[1], :: self._signs[0]] / 2)
+        return find_lights(self.pixels, self._glint_chances, self.zoom)
 
     def _to_px(self, column: float, row: float) -> Tuple[float, float]:
         return self._origin_px[0] + column * self._step_px[0], self._origin_px[1] + row * self._step_px[1]
@@ -164,7 +151,7 @@ def _shrink(image: Array, size_px: Tuple[int, int]) -> Array:
     return cv2.resize(cv2.resize(image, (2 * size_px[0], 2 * size_px[1])), size_px, interpolation=cv2.INTER_AREA)
 
 
-def _ramp(value: float, ends: Tuple[float, float]) -> float:
+def ramp(value: float, ends: Tuple[float, float]) -> float:
     return _clamp(float(value - ends[0]) / (ends[1] - ends[0]), 0.0, 1.0)
 
 

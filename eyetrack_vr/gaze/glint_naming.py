@@ -1,0 +1,52 @@
+"""Gives each of a calibrated rig's LEDs its light, by where the eye model puts their glints."""
+
+from typing import Optional
+
+import numpy as np
+
+from eyetrack_vr.arrays import Array
+from eyetrack_vr.calibration.model import EyeModel
+from eyetrack_vr.features.pattern import (
+    GLINT_PER_PUPIL_MOTION,
+    MISSING,
+    View,
+    as_complex,
+    best_match,
+    near,
+    nearest_lights,
+)
+from eyetrack_vr.gaze.pose_solver import Solution
+from eyetrack_vr.optics.forward import CENTRE, GLINTS
+
+FOLLOW_SD_MM, LONGEST_FOLLOW_MM = 0.06, 0.25  # of a glint from its place, and of the pupil since the frame before
+SEARCH_SD_SHARE = 0.035  # of the pattern's radius
+MIDDLE_SD_MM, LOG_SIZE_SD, TURN_SD_RAD = 0.7, 0.17, 0.07  # after a slip of some millimetres
+
+
+class GlintNamer:
+    """Its methods return the index of each LED's light, or MISSING."""
+
+    def __init__(self, model: EyeModel) -> None:
+        self._leds, self._px_per_mm = len(model.rig.leds_mm), model.px_per_mm()
+        self._sd_px = max(FOLLOW_SD_MM * self._px_per_mm, 2 * model.noise.glint_px)
+
+    def follow(self, view: View, last: Solution) -> Optional[Array]:
+        """Looks where the glints were a frame ago. Returns None if the eye has moved, or a glint has gone."""
+        moved = view.pupil - complex(*last.outputs[CENTRE])
+        if abs(moved) > LONGEST_FOLLOW_MM * self._px_per_mm or not len(view.points):
+            return None
+        due = self._glints(last) + GLINT_PER_PUPIL_MOTION * moved
+        lights, odds = nearest_lights(due, view.points, view.chances, np.array(self._sd_px))
+        return lights if np.count_nonzero(odds) >= last.glints_used else None
+
+    def search(self, view: View, by_pupil: Solution) -> Array:
+        """Looks for the pattern of a pose that was solved from the pupil alone, shifted and scaled as slip would."""
+        due = self._glints(by_pupil)
+        middle = complex(due.mean())
+        prior = near(middle, MIDDLE_SD_MM * self._px_per_mm, 1, LOG_SIZE_SD, TURN_SD_RAD)
+        sd_px = max(SEARCH_SD_SHARE * float(np.std(due)), self._sd_px)
+        match = best_match(due - middle, view.points, view.chances, sd_px, prior)
+        return match.light_of_led if match else np.full(self._leds, MISSING)
+
+    def _glints(self, solution: Solution) -> Array:
+        return as_complex(solution.outputs[GLINTS.start : GLINTS.start + 2 * self._leds].reshape(-1, 2))
