@@ -12,6 +12,7 @@ from eyetrack_vr.errors import InputError
 from eyetrack_vr.protocol import Message, subjects
 
 from .guard import guarded
+from .last_annotations import record_waiting_annotations
 from .menus import fill_control_menu
 from .panel import HeadsetPanel
 from .pupil_host import PupilHost, our_gazers
@@ -41,6 +42,8 @@ class HeadsetControl(System_Plugin_Base):
     def on_notify(self, notification: Message) -> None:
         if notification["subject"] == subjects.RESULT and notification["gazer_class_name"] in our_gazers():
             self.host.spare_accuracy_visualizer()
+        if notification["subject"] == "recording.should_stop":
+            record_waiting_annotations(self.g_pool)
         if self._is_wanted():
             try:
                 self.dispatcher.on_notify(notification)

@@ -35,6 +35,7 @@ class Analysis:
     events: pd.DataFrame
     trials: pd.DataFrame
     epochs: pd.DataFrame
+    objects: pd.DataFrame | None  # with a scene
 
 
 def analyse(
@@ -59,9 +60,10 @@ def analyse(
     assert blinks_s is not None
     if world and has_world(folder):
         events, looks = events_in_world(folder, blinks_s)
-        tables.write_table(folder / tables.OBJECTS_CSV, object_table(trials, events, looks, world.presence))
+        objects = object_table(trials, events, looks, world.presence)
+        tables.write_table(folder / tables.OBJECTS_CSV, objects)
     else:
-        events = events_in_export(folder / GAZE_CSV, blinks_s)
+        events, objects = events_in_export(folder / GAZE_CSV, blinks_s), None
     events = with_trials(events, trials)
     tables.write_table(folder / tables.EVENTS_CSV, events)
 
@@ -73,7 +75,7 @@ def analyse(
     trials = trials.assign(loss_pct=usable.loss_pct(rate_hz), headset_shift_mm=shift_mm.means)
     trials = trials.join([event_measures(trials, events, usable.counts > 0, 1 / rate_hz), responses.measures(rate_hz)])
     tables.write_table(folder / tables.TRIALS_CSV, trials)
-    return Analysis(events, trials, pd.DataFrame(epochs))
+    return Analysis(events, trials, pd.DataFrame(epochs), objects)
 
 
 def with_trials(events: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:

@@ -10,10 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from eyetrack_vr_models import EXTRACTOR_ONNX
+from numpy.typing import ArrayLike
 
-from eyetrack_vr.analysis import tables
+from eyetrack_vr.analysis import clocks, object_dwell, tables
 from eyetrack_vr.analysis.gaze_export import blinks_beside, events_in_export
 from eyetrack_vr.analysis.timebase import Timebase
 from eyetrack_vr.api import conversions, results
@@ -117,6 +119,26 @@ class Recording:
         return tables.read_table(self._file(tables.TRIALS_CSV))
 
     @cached_property
+    def objects(self) -> pd.DataFrame:
+        """Dwell, visits and time to first fixation, for each trial and object. Empty without a scene from Unity.
+
+        >>> open_recording("demo-output/demo").objects.query("visits > 0").object.tolist()
+        ['near right', 'far left', 'near left', 'far right']
+        """
+        if tables.OBJECTS_CSV not in self._results._stamp["files"]:
+            return pd.DataFrame(columns=list(object_dwell.COLUMNS))
+        return tables.read_table(self._file(tables.OBJECTS_CSV))
+
+    @cached_property
+    def clocks(self) -> pd.DataFrame:
+        """Readings of Pupil's clock, the system's and LSL's, a row for each instant.
+
+        >>> open_recording("demo-output/demo").clocks.pupil_timestamp.tolist()
+        [1000.0]
+        """
+        return results.read_samples(self._file(tables.CLOCKS_CSV))
+
+    @cached_property
     def annotations(self) -> pd.DataFrame:
         """A row for each annotation, with a column for each custom field.
 
@@ -167,6 +189,23 @@ class Recording:
         for video in self._source.videos[self._eye_id(eye)]:
             times_s = self._source.timestamps_s(video)
             yield from ((times_s.item(index), gray) for index, gray in gray_frames(video) if index < len(times_s))
+
+    def system_time_s(self, timestamps: ArrayLike) -> Array:
+        """Converts Pupil's timestamps to seconds since 1970 in UTC.
+
+        >>> pd.to_datetime(open_recording("demo-output/demo").system_time_s([1002.5]), unit="s")[0].isoformat()
+        '2023-11-14T22:13:22.500000'
+        """
+        return clocks.on_clock(self.clocks, clocks.SYSTEM, np.asarray(timestamps, float))
+
+    def lsl_time_s(self, timestamps: ArrayLike) -> Array:
+        """Converts Pupil's timestamps to `pylsl.local_clock()` on Capture's computer. See docs/eeg.md.
+
+        >>> open_recording("demo-output/demo").lsl_time_s([1002.5])  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        eyetrack_vr.errors.InputError: the recording has no reading of LSL's clock: ...
+        """
+        return clocks.on_clock(self.clocks, clocks.LSL, np.asarray(timestamps, float))
 
     def track(
         self,

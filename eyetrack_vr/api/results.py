@@ -7,7 +7,7 @@ import pandas as pd
 
 from eyetrack_vr.analysis.gaze_export import POINT
 from eyetrack_vr.analysis.recording import eye_columns
-from eyetrack_vr.analysis.tables import NAMES
+from eyetrack_vr.analysis.tables import NAMES, unguarded
 from eyetrack_vr.processing.mapping import DETAILS_CSV
 from eyetrack_vr.quality.measures import fick_angles_deg
 
@@ -20,6 +20,8 @@ def read_samples(path: Path) -> pd.DataFrame:
 def read_gaze(path: Path) -> pd.DataFrame:
     """Returns Player's table of gaze, joined with ours beside it."""
     gaze = read_samples(path).join(read_samples(path.with_name(DETAILS_CSV)).drop(columns="gaze_timestamp"))
+    if "object" in gaze:
+        gaze["object"] = gaze.object.map(unguarded, na_action="ignore")
     gaze[["azimuth_deg", "elevation_deg"]] = fick_angles_deg(gaze[POINT].to_numpy(float))
     return gaze if "binocular" in gaze else gaze.assign(**eye_columns(gaze))  # release 0.1.0 wrote none of these
 

@@ -18,6 +18,7 @@ from eyetrack_vr.processing.findings import Findings
 from eyetrack_vr.report.error_charts import accuracy_chart, magnification, offset_chart
 from eyetrack_vr.report.event_charts import main_sequence_chart, pupil_response_chart
 from eyetrack_vr.report.figures import Figure
+from eyetrack_vr.report.object_chart import object_chart
 from eyetrack_vr.report.runs import ScoredRun
 from eyetrack_vr.report.trace_chart import trace_chart
 
@@ -40,6 +41,7 @@ def render_page(
     figures = {
         **_error_charts(summary),
         "traces": trace_chart(findings, analysis, runs, folder),
+        "objects": object_chart(analysis.objects),
         "main-sequence": main_sequence_chart(analysis.events),
         "pupil-response": pupil_response_chart(analysis.epochs),
     }

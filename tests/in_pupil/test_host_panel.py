@@ -1,4 +1,4 @@
-"""The world window's panel, and the record of the clocks."""
+"""The world window's panel, and what the plugin adds to a recording for other programs."""
 
 import sys
 import time
@@ -61,3 +61,28 @@ def test_the_clocks_are_read_together_every_second(calibrated, monkeypatch):
     marks = on(calibrated.wear(3.2), "notify.eyetrack_vr.clocks")
     assert [mark["lsl_s"] - mark["timestamp"] for mark in marks] == pytest.approx([305] * 3)
     assert all(mark["record"] and began_s <= mark["system_s"] <= time.time() for mark in marks)
+
+
+def test_a_mark_that_comes_with_the_stop_is_recorded(chosen):
+    from plugin import Plugin
+
+    waiting, saved = [], []
+
+    class Annotation_Capture(Plugin):
+        def recent_events(self, events):
+            events["annotation"], waiting[:] = list(waiting), []
+
+    class Recorder(Plugin):
+        order, running = 0.9, True
+
+        def on_notify(self, notification):
+            self.running &= notification["subject"] != "recording.should_stop"
+
+        def recent_events(self, events):
+            saved.extend(events["annotation"] if self.running else ())
+
+    for kind in (Annotation_Capture, Recorder):
+        chosen.pupil.world.add(kind)
+    waiting.append({"label": "trial_end"})
+    chosen.notify("recording.should_stop")
+    assert saved == [{"label": "trial_end"}]
