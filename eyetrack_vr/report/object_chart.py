@@ -21,11 +21,12 @@ def object_chart(objects: pd.DataFrame | None) -> Figure | None:
     names = totals_s.nlargest(MOST_OBJECTS).index
     shown = objects.assign(row=names.get_indexer(objects.object)).query("row >= 0")
     dots = shown.sample(min(len(shown), MOST_DOTS), random_state=0)
-    traces, axes = [], {}
+    traces: list[Figure] = []
+    axes = {}
     for number, (measure, title) in enumerate(MEASURES.items(), 1):
-        panel = {"xaxis": f"x{number}" if number > 1 else "x", "showlegend": False}
+        panel: Figure = {"xaxis": f"x{number}" if number > 1 else "x", "showlegend": False}
         means = shown.groupby("row")[measure].mean()
-        bars = {"type": "bar", "orientation": "h", "marker": {"color": COLOURS["fixation"], "opacity": 0.35}}
+        bars: Figure = {"type": "bar", "orientation": "h", "marker": {"color": COLOURS["fixation"], "opacity": 0.35}}
         traces.append(
             {**panel, **bars, "x": numbers(means.to_numpy()), "y": numbers(means.index.to_numpy()), "hoverinfo": "x"}
         )
