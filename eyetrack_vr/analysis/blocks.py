@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-MARGIN_ROWS = 4_000  # ten seconds of two eyes at 200 Hz
+MARGIN_ROWS = 1_500  # over three seconds of two eyes at 200 Hz, which outreaches every filter
 
 
 def with_margins(blocks: Iterable[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:

@@ -60,11 +60,9 @@ def read_numbers(path: Path, required: Sequence[str], optional: Sequence[str] = 
         pd.read_csv(
             path,
             sep=header.delimiter,
-            encoding=ENCODING,
             skiprows=header.line - 1,
             usecols=list(wanted),
             index_col=False,
-            skipinitialspace=True,
             skip_blank_lines=False,
             chunksize=BLOCK_ROWS,
             low_memory=False,

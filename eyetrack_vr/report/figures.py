@@ -22,7 +22,7 @@ COLOURS = {
     "calibration": "#6b7280",
     "validation": "#2b8a3e",
 }
-AXIS = {"gridcolor": "#e3e7ed", "zeroline": False, "automargin": True}
+AXIS = {"gridcolor": "#e3e7ed", "zeroline": False, "automargin": True, "ticklabelstandoff": 3}
 
 
 def figure(title: str, traces: list[dict[str, Any]], height_px: int, **layout: Any) -> Figure:

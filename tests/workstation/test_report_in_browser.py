@@ -49,6 +49,8 @@ def test_dragging_zooms_and_small_errors_are_drawn_apart(page, processed):
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 20, steps=4)
     page.mouse.up()
     assert page.evaluate("traces.layout.xaxis.range") == pytest.approx([whole_s / 4, whole_s / 2], rel=0.05)
+    shown_s = page.evaluate("traces.data.find(trace => trace.name == 'combined').x.filter(Number.isFinite)")
+    assert len(shown_s) == pytest.approx(20 * whole_s / 4, abs=5) and min(shown_s) > whole_s / 5
     small_px, large_px = page.evaluate(
         "[0.06, 0.3].map(document.getElementById('validation-1-accuracy')._fullLayout.yaxis.d2p)"
     )
