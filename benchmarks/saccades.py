@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from eyetrack_vr.cli.main import main
-from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.simulation.pupil_recording import START_S, Session
 from eyetrack_vr.simulation.scanpath import Saccade, angles_deg, directions_headset
 from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
@@ -50,7 +49,7 @@ def process(session, folder, rate_hz, *options):
 
 
 def errors(seed, scratch):
-    wearer = random_wearer(seed, camera=PUPIL_CAMERAS["cam2_192"])
+    wearer = random_wearer(seed)
     calibrating, scanning = Session(wearer, seed=seed), Scanning(wearer, seed)
     calibrating.calibrate(hmd_eyes_targets_mm())
     profile = process(calibrating, scratch / "calibration", 30.0) / "profile.json"

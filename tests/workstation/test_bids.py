@@ -112,6 +112,15 @@ def test_rows_never_drift_from_the_rate(source, dropped):
     assert rows_s.isna().mean() == pytest.approx(dropped, abs=0.03) and rows_s.nunique() > 0.97 * len(times_s)
 
 
+def test_the_size_of_the_blocks_changes_no_row(monkeypatch):
+    times_s = np.delete(stamped_like_windows(), np.s_[990:1500])
+    timebase, samples = Timebase(times_s, 124.0), pd.DataFrame({"time": times_s})
+    whole = timebase.resample(samples, "time").time.to_numpy()
+    monkeypatch.setattr("eyetrack_vr.analysis.timebase.BLOCK_ROWS", 100)
+    blocks = timebase.resample_blocks((samples[start : start + 333] for start in range(0, len(samples), 333)), "time")
+    np.testing.assert_array_equal(pd.concat(blocks).time, whole)
+
+
 def test_a_step_of_the_clock_adds_no_rows():
     times_s = np.r_[5000 + np.arange(500) / 100, np.arange(500) / 100]
     assert Timebase(times_s, 100.0).resample(pd.DataFrame({"time": times_s}), "time").time.tolist() == list(times_s)

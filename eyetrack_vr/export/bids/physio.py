@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,12 @@ from eyetrack_vr.analysis.gaze_export import headset_samples, read_gaze
 from eyetrack_vr.analysis.recording import eye_columns
 from eyetrack_vr.analysis.tables import PUPIL_TRACE_CSV, number_lines
 from eyetrack_vr.analysis.timebase import Timebase
-from eyetrack_vr.arrays import Array
 from eyetrack_vr.export.study import Member
 from eyetrack_vr.files import write_json
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing.mapping import DETAILS_CSV, GAZE_CSV
 from eyetrack_vr.quality.measures import fick_angles_deg
-from eyetrack_vr.recording.typed_tables import BLOCK_ROWS, read_numbers
+from eyetrack_vr.recording.typed_tables import read_numbers
 
 MISSING = "n/a"
 RECORDINGS = {"right": "eye1", "left": "eye2", "cyclopean": "eye3"}
@@ -38,15 +37,13 @@ def write_physio(member: Member, timebase: Timebase, task: str, stem: Path) -> l
     eye_ids = {name: eye_id for eye_id, name in EYE_NAMES.items() if name in member.report["cameras"]}
     eyes = [name for name in RECORDINGS if name in eye_ids or (name == "cyclopean" and len(eye_ids) == 2)]
     for eye in eyes:
-        table = timebase.resample(pd.concat(_gaze(member.folder, eye_ids.get(eye))), "sample_timestamp")
+        tables = timebase.resample_blocks(_gaze(member.folder, eye_ids.get(eye)), "sample_timestamp")
         if eye in eye_ids:
-            table["pupil_size"] = timebase.resample(
-                pd.concat(_pupil(member.folder, eye_ids[eye])), "timestamp"
-            ).measured_mm
-        table["timestamp"] = timebase.times_s.round(6)
-        columns = {name: table[name].to_numpy(float) for name in COLUMNS if name in table}
+            pupils = timebase.resample_blocks(_pupil(member.folder, eye_ids[eye]), "timestamp")
+            tables = (table.assign(pupil_size=pupil.measured_mm) for table, pupil in zip(tables, pupils))
+        columns = [name for name in COLUMNS if name != ("distance" if eye in eye_ids else "pupil_size")]
         name = f"{stem.name}_recording-{RECORDINGS[eye]}_physio"
-        write_packed(stem.with_name(f"{name}.tsv.gz"), _text(columns))
+        write_packed(stem.with_name(f"{name}.tsv.gz"), (_text(table, columns) for table in tables))
         write_json(stem.with_name(f"{name}.json"), _sidecar(member.report, eye, task, columns))
     return [RECORDINGS[eye] for eye in eyes]
 
@@ -71,10 +68,10 @@ def _pupil(folder: Path, eye_id: int) -> Iterator[pd.DataFrame]:
         yield block.loc[block.eye_id == eye_id, ["timestamp", "measured_mm"]]
 
 
-def _text(columns: Mapping[str, Array]) -> Iterator[str]:
-    for start in range(0, len(columns["timestamp"]), BLOCK_ROWS):
-        lines = number_lines({name: values[start : start + BLOCK_ROWS] for name, values in columns.items()})
-        yield re.sub(r",(?=[,\n])", f",{MISSING}", "\n".join(lines) + "\n").replace(",", "\t")
+def _text(table: pd.DataFrame, columns: Iterable[str]) -> str:
+    table = table.assign(timestamp=table.index.to_numpy().round(6))
+    lines = number_lines({name: table[name].to_numpy(float) for name in columns})
+    return re.sub(r",(?=[,\n])", f",{MISSING}", "\n".join(lines) + "\n").replace(",", "\t")
 
 
 def write_packed(path: Path, parts: Iterable[str]) -> None:
