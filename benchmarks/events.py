@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from eyetrack_vr.analysis.events import find_events
+from eyetrack_vr.analysis.events import find_events_in_blocks
 from eyetrack_vr.analysis.gaze_export import headset_samples
 from eyetrack_vr.analysis.pursuit import PursuitRules
 from eyetrack_vr.analysis.saccades import SaccadeRules
@@ -51,7 +51,7 @@ class Labelled:
         self._tallies = {}
 
     def events(self, path, rules):
-        return find_events(*self._samples[path], rules=rules)
+        return find_events_in_blocks([self._samples[path]], None, rules)
 
     def tally(self, paths, rules):
         for path in (path for path in paths if (path, rules) not in self._tallies):

@@ -10,6 +10,7 @@ from eyetrack_vr.analysis.parallax import without_parallax
 from eyetrack_vr.analysis.sampling import stretches
 from eyetrack_vr.analysis.segmentation import BLINK, FIXATION, PURSUIT, SACCADE, Rules, Span, find_spans
 from eyetrack_vr.arrays import Array, degrees_between, dot, unit
+from eyetrack_vr.errors import InputError
 from eyetrack_vr.quality.measures import fick_angles_deg
 
 COLUMNS = (
@@ -38,8 +39,6 @@ def find_events(
     directions: Array,
     distances_m: Array | None = None,
     blinks_s: Array | None = None,
-    *,
-    rules: Rules | None = None,
 ) -> pd.DataFrame:
     """Returns a row for each fixation, saccade, pursuit and blink, in order. See docs/events.md for the columns.
 
@@ -56,8 +55,10 @@ def find_events(
     whole = Samples(
         *(np.asarray(values, float) for values in (times_s, directions, distances_m, np.zeros((len(times_s), 3))))
     )
+    if [np.shape(values) for values in whole[:3]] != [(len(times_s),), (len(times_s), 3), (len(times_s),)]:
+        raise InputError("find_events needs one direction of three numbers, and any distance, for each time")
     blocks = (whole.part(slice(start, start + BLOCK_SAMPLES)) for start in range(0, len(times_s), BLOCK_SAMPLES))
-    return find_events_in_blocks(blocks, blinks_s, rules)
+    return find_events_in_blocks(blocks, None if blinks_s is None else np.asarray(blinks_s, float).reshape(-1, 2))
 
 
 def find_events_in_blocks(
@@ -75,7 +76,7 @@ def find_events_in_blocks(
 
 def blink_table(blinks_s: Array) -> pd.DataFrame:
     """Returns blinks that were seen in the lids as events."""
-    start_s, end_s = np.reshape(blinks_s, (-1, 2)).T
+    start_s, end_s = blinks_s.T
     times = {"start_timestamp": start_s, "end_timestamp": end_s, "duration_ms": 1000 * (end_s - start_s)}
     return pd.DataFrame({"type": BLINK, **times, "blink_from": "lids"})
 

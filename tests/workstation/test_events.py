@@ -16,6 +16,7 @@ from eyetrack_vr.analysis.events import find_events
 from eyetrack_vr.analysis.gaze_export import events_in_export
 from eyetrack_vr.benchmarking.event_scores import figures, tally
 from eyetrack_vr.cli.main import main
+from eyetrack_vr.errors import InputError
 from eyetrack_vr.simulation.scanpath import Saccade, angles_deg, directions_headset
 
 SHARED = Path(__file__).parents[3] / "shared/data"
@@ -120,6 +121,11 @@ def test_without_lids_a_blink_is_told_by_the_gaze_thrown_down():
     events = find_events(times(), directions)
     assert Counter(events.type) == {"fixation": 9, "saccade": 7, "blink": 1}
     assert of_type(events, "blink").iloc[0, 1:3].tolist() == pytest.approx([1.15, 1.35], abs=0.02)
+
+
+def test_angles_in_place_of_directions_are_refused():
+    with pytest.raises(InputError, match="three numbers"):
+        find_events(times(), angles_deg(times(), SACCADES))
 
 
 def test_the_heading_does_not_matter():
