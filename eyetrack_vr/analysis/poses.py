@@ -17,7 +17,9 @@ def head_poses(rows: Array, times_s: Array, head_scale: float = 1.0) -> Array:
     """
     if len(rows) < 2:
         return np.full((len(times_s), rows.shape[1]), np.nan)
-    rows, cosines = rows.copy(), dot(rows[:-1, ROTATION], rows[1:, ROTATION])
+    rows = rows.copy()
+    rows[:, ROTATION] = unit(rows[:, ROTATION])
+    cosines = dot(rows[:-1, ROTATION], rows[1:, ROTATION])
     rows[1:, ROTATION] *= np.cumprod(np.copysign(1.0, cosines))[:, None]  # q and -q are the same rotation
     steps = np.diff(rows, axis=0)
     steps_s, turns_deg = steps[:, TIME], np.degrees(2 * np.arccos(np.minimum(np.abs(cosines), 1)))
@@ -59,15 +61,14 @@ class ObjectPoses:
         table, owner = np.concatenate(rows), np.concatenate(owners)
         keys = owner + 1j * table[:, TIME]  # complex numbers sort by object, then by time
         order = np.argsort(keys, kind="stable")
-        self._rows, self._keys, self._owners = table[order], keys[order], owner[order]
+        self._rows, self._keys, self._owners = table.take(order, axis=0), keys[order], owner[order]
         self._firsts = np.searchsorted(self._owners, np.arange(len(numbers) + 1))
 
     def bounding_spheres(self) -> tuple[Array, Array]:
         """Returns a centre and a radius for each object, which hold it in all of its poses."""
-        centres_m = self._rows[(self._firsts[:-1] + self._firsts[1:]) // 2, POSITION]
-        offsets_m, sizes_m = self._rows[:, POSITION] - centres_m[self._owners], self._rows[:, SIZE]
-        reach_m = np.sqrt(dot(offsets_m, offsets_m)) + np.sqrt(dot(sizes_m, sizes_m)) / 2
-        return centres_m, np.maximum.reduceat(reach_m, self._firsts[:-1])
+        least, most = (extreme.reduceat(self._rows, self._firsts[:-1]) for extreme in (np.minimum, np.maximum))
+        travel_m, sizes_m = (most - least)[:, POSITION], np.maximum(most, -least)[:, SIZE]
+        return (least + most)[:, POSITION] / 2, (np.sqrt(dot(travel_m, travel_m)) + np.sqrt(dot(sizes_m, sizes_m))) / 2
 
     def at(self, objects: Array, times_s: Array) -> Array:
         """Returns a row for each pair of object and time. Before its first pose and after its last, an object rests."""

@@ -1,19 +1,19 @@
 """Reads the `eyetrack_vr.scene` notifications of a recording: Unity's world, in metres with y up."""
 
 import io
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
 
-from eyetrack_vr.arrays import Array, dot, unit
+from eyetrack_vr.arrays import Array, dot
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.protocol.subjects import SCENE
+from eyetrack_vr.recording.packed_rows import read_rows
 from eyetrack_vr.recording.pldata import DAMAGE, read_payloads
 
 VERSION = 1
@@ -26,7 +26,7 @@ Entry = tuple[tuple[float, float], tuple[int, int, int]]  # first and last time;
 
 
 class SceneMessage(NamedTuple):
-    head: Array  # rows in order of time, with unit quaternions
+    head: Array  # rows in order of time
     head_scale: float  # world units to a real metre
     keys: list[tuple[str, int]]  # of each object: its name, and how many before it have that name
     spheres: Array  # whether each object is one
@@ -68,7 +68,7 @@ class RecordedScene:
         payloads = (one for one in read_payloads(self._path, lambda _: None) if one.topic == f"notify.{SCENE}")
         for number, payload in enumerate(payloads, 1):
             try:
-                times_s = _head_rows(_field(payload.data, "head"))[:, TIME]
+                times_s = _head_rows(_packed_field(payload.data, "head"))[:, TIME]
             except (InputError, *DAMAGE) as error:
                 self._name_malformed(number, payload.data, error)
                 continue
@@ -81,15 +81,15 @@ class RecordedScene:
             file.seek(offset)
             data = file.read(size)
         try:
-            fields = msgpack.unpackb(data, use_list=False, strict_map_key=False)
-            objects = fields.get("objects", ())
-            if isinstance(objects, tuple) and len(objects) > MOST_OBJECTS:
+            fields = _fields(_unpacker(data), data)
+            objects = fields.get("objects", [])
+            if len(objects) > MOST_OBJECTS:
                 self._warn_once(
                     MOST_OBJECTS,
                     f"The scene has {len(objects)} objects at one time, and the limit is {MOST_OBJECTS}. While it is "
                     "passed, the gaze has a world ray and no object.",
                 )
-                objects = ()
+                objects = []
             return _message(fields, objects)
         except (InputError, *DAMAGE) as error:
             self._name_malformed(number, data, error)
@@ -97,7 +97,7 @@ class RecordedScene:
 
     def _name_malformed(self, number: int, data: bytes, error: Exception) -> None:
         try:
-            when = f", at {float(_field(data, 'timestamp')):.3f} s on Pupil's clock,"
+            when = f", at {float(msgpack.unpackb(_packed_field(data, 'timestamp'))):.3f} s on Pupil's clock,"
         except (InputError, *DAMAGE):
             when = ""
         cause = str(error) if isinstance(error, InputError) else "it cannot be unpacked"
@@ -109,54 +109,75 @@ class RecordedScene:
             self._warn(warning)
 
 
-def _field(data: bytes, name: str) -> Any:
-    """Unpacks one field of a message, without the objects that make up most of it."""
-    unpacker = msgpack.Unpacker(io.BytesIO(data), use_list=False, strict_map_key=False, max_buffer_size=len(data) + 1)
+def _unpacker(data: bytes) -> Any:
+    return msgpack.Unpacker(io.BytesIO(data), strict_map_key=False, max_buffer_size=len(data) + 1)
+
+
+def _packed(unpacker: Any, data: bytes) -> bytes:
+    start = unpacker.tell()
+    unpacker.skip()
+    return data[start : unpacker.tell()]
+
+
+def _packed_field(data: bytes, name: str) -> bytes:
+    """Finds one field of a message, without reading those after it."""
+    unpacker = _unpacker(data)
     for _ in range(unpacker.read_map_header()):
-        if unpacker.unpack() == name:
-            return unpacker.unpack()
-        unpacker.skip()
+        key, value = unpacker.unpack(), _packed(unpacker, data)
+        if key == name:
+            return value
     raise InputError(f"it has no {name}")
 
 
-def _message(fields: dict[str, Any], objects: Any) -> SceneMessage:
+def _fields(unpacker: Any, data: bytes, *, of_object: bool = False) -> dict[str, Any]:
+    """Unpacks a message or one of its objects, and leaves their rows packed."""
+    fields: dict[str, Any] = {}
+    for _ in range(unpacker.read_map_header()):
+        key = unpacker.unpack()
+        if key == "objects" and not of_object:
+            try:
+                fields[key] = [_fields(unpacker, data, of_object=True) for _ in range(unpacker.read_array_header())]
+            except ValueError as error:
+                raise InputError("objects is not a list of objects") from error
+        else:
+            fields[key] = _packed(unpacker, data) if key in ("head", "poses") else unpacker.unpack()
+    return fields
+
+
+def _message(fields: dict[str, Any], objects: list[dict[str, Any]]) -> SceneMessage:
     if fields.get("version") != VERSION:
         raise InputError(f"it has version {fields.get('version')!r:.20}, and this release reads version {VERSION}")
     scale = fields.get("head_scale", 1.0)
     if not isinstance(scale, int | float) or not 1 / LARGEST_NUMBER < scale < LARGEST_NUMBER:
         raise InputError("head_scale is not a positive number")
-    if not isinstance(objects, tuple):
-        raise InputError("objects is not a list")
     for one in objects:
-        if not isinstance(one, dict) or not isinstance(one.get("name"), str) or not one["name"]:
+        if not isinstance(one.get("name"), str) or not one["name"]:
             raise InputError("an object has no name")
-        if one.get("shape") not in SHAPES or not isinstance(one.get("poses"), tuple):
+        if one.get("shape") not in SHAPES or "poses" not in one:
             raise InputError(f"{one['name']!r:.60} needs a shape, box or sphere, and a list of poses")
-    posed, seen, keys = [one for one in objects if one["poses"]], Counter[str](), []
+    poses, counts = _rows([one["poses"] for one in objects], SIZE.stop, "an object's poses")
+    posed, keys = list(compress(objects, counts)), []
+    seen: dict[str, int] = {}
     for one in posed:
+        seen[one["name"]] = seen.get(one["name"], -1) + 1
         keys.append((one["name"], seen[one["name"]]))
-        seen[one["name"]] += 1
-    poses = _rows(tuple(chain.from_iterable(one["poses"] for one in posed)), SIZE.stop, "an object's poses")
-    owners = np.repeat(np.arange(len(posed)), [len(one["poses"]) for one in posed])
+    owners = np.repeat(np.arange(len(posed)), list(filter(None, counts)))
     spheres = np.array([one["shape"] == "sphere" for one in posed], bool)
     return SceneMessage(_head_rows(fields["head"]), float(scale), keys, spheres, poses, owners)
 
 
-def _head_rows(rows: Any) -> Array:
-    head = _rows(rows, ROTATION.stop, "head")
+def _head_rows(packed: bytes) -> Array:
+    head, _ = _rows([packed], ROTATION.stop, "head")
     return head[np.unique(head[:, TIME], return_index=True)[1]]
 
 
-def _rows(rows: Sequence[Any], width: int, what: str) -> Array:
+def _rows(arrays: Sequence[bytes], width: int, what: str) -> tuple[Array, list[int]]:
     try:
-        if not isinstance(rows, tuple) or set(map(len, rows)) - {width}:
-            raise ValueError
-        table: Array = np.fromiter(chain.from_iterable(rows), float, width * len(rows)).reshape(-1, width)
+        table, counts = read_rows(arrays, width)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be rows of {width} numbers") from error
-    if not (np.abs(table) < LARGEST_NUMBER).all():
+    if not -LARGEST_NUMBER < table.min(initial=0) <= table.max(initial=0) < LARGEST_NUMBER:
         raise InputError(f"there is a missing or endless number in {what}")
     if (np.abs(dot(table[:, ROTATION], table[:, ROTATION]) - 1) > 0.1).any():
         raise InputError(f"a rotation in {what} is not a unit quaternion")
-    table[:, ROTATION] = unit(table[:, ROTATION])
-    return table
+    return table, counts

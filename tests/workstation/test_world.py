@@ -2,6 +2,7 @@
 
 import itertools
 
+import msgpack
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -17,6 +18,7 @@ from eyetrack_vr.benchmarking.sample_tables import append_samples
 from eyetrack_vr.cli.main import main
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.recording.annotations import Annotation
+from eyetrack_vr.recording.packed_rows import read_rows
 from eyetrack_vr.recording.scene import RecordedScene
 from eyetrack_vr.simulation.pupil_recording import write_pldata
 from eyetrack_vr.simulation.virtual_scene import SceneObject, moving, points_headset_mm, scene_messages, swinging_head
@@ -138,6 +140,23 @@ def test_hits_and_misses_agree_with_a_search_of_the_surface(seed, is_box):
     surface = np.array(edges) if is_box else unit(rng.normal(size=(20_000, 3)))
     true_deg = degrees_between(surface * half_m - origin_m, direction).min()
     assert 0.65 * true_deg - 0.05 < np.degrees(miss_rad[0]) < 1.05 * true_deg + 0.01
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.integers(0, 20), max_size=4), st.sampled_from(["double", "single", "unity", "whole numbers"]))
+def test_rows_read_the_same_however_their_numbers_are_packed(counts, kind):
+    rows = np.random.default_rng(0).integers(-9, 9, (sum(counts), 3)) / 4
+
+    def packed(row):
+        values = [int(value) if kind == "whole numbers" and value % 1 == 0 else value for value in row.tolist()]
+        singles = [kind == "single" or (kind == "unity" and column > 0) for column in range(3)]
+        return b"\x93" + b"".join(msgpack.packb(one, use_single_float=single) for one, single in zip(values, singles))
+
+    parts = np.split(rows, np.cumsum(counts, dtype=int))[:-1]
+    table, found = read_rows(
+        [msgpack.Packer().pack_array_header(len(one)) + b"".join(map(packed, one)) for one in parts], 3
+    )
+    assert table.tolist() == rows.tolist() and found == counts
 
 
 SPOILERS = {

@@ -39,12 +39,14 @@ namespace EyetrackVR
 
         public void ShowText(Transform head, string words)
         {
-            if (text == null && words == "")
-                return;
-            if (text == null)
-                text = NewText();
-            text.transform.SetParent(head, false);
-            text.text = words;
+            if (words != "")
+            {
+                if (text == null)
+                    text = NewText();
+                text.transform.SetParent(head, false);
+            }
+            if (text != null)
+                text.text = words;
         }
 
         public void Destroy()
