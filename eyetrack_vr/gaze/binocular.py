@@ -34,7 +34,7 @@ class GazeMapper:
             raise InputError(f"the profile {profile.name!r} has only the {calibrated} eye")
         self.profile = profile
         self.trackers: Dict[int, EyeTracker] = {eye_id: EyeTracker(profile.eyes[eye_id]) for eye_id in chosen}
-        self.wearer_check = WearerCheck(profile.baseline, in_doubt=in_doubt) if check_wearer else None
+        self.wearer_check = WearerCheck(profile, in_doubt=in_doubt) if check_wearer else None
         self._pairing: Pairing[EyeState] = Pairing(chosen)
         self._held_per_mm, self._held_s = 1 / DEFAULT_DISTANCE_MM, -math.inf
 

@@ -11,6 +11,8 @@ from typing import Deque, Dict, Iterable, NamedTuple, Optional, Sequence
 import numpy as np
 
 from eyetrack_vr.calibration.baseline import WearerBaseline
+from eyetrack_vr.calibration.model import EyeModel
+from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
 from eyetrack_vr.gaze.types import EyeState, Status
 
@@ -18,8 +20,11 @@ SAMPLE_INTERVAL_S = 0.095  # just under a whole number of frames at the usual ra
 WINDOW_SAMPLES = 50
 SAMPLES_PER_VERDICT = 5
 WIDEST_GAZE_DEG = 22.0  # beyond it, the wearer's own eyes leave what the calibration saw
-DISPARITY_LIMIT_DEG = 1.5  # on top of the baseline's
-MISFIT_RATIO_LIMIT = 2.0  # to the baseline's, in the better eye: glare or make-up seldom spoils both
+DISPARITY_LIMIT_DEG = 1.8  # on top of the baseline's
+MISFIT_RATIO_LIMIT = 1.7  # to the baseline's, as the mean of the eyes
+WORSE_EYE_SHARE = 0.35  # of the limit: the most that the worse eye adds, as glare or make-up seldom spoils both
+OWN_MISFIT_MM = 0.032  # what the model misses of the wearer's own eye once the headset has moved; sharp cameras see it
+ONE_EYE_WEIGHT = 0.6  # one eye has no second to vouch for it, so it has to be further off
 LEAST_MISFIT = 0.5  # the noise of a profile has a floor, so cleaner frames than this say nothing more
 WITHHELD_CONFIDENCE_SHARE = 0.5  # takes every confidence under 0.6, and can be undone for a validation
 # For a profile without a baseline. Its noise was fitted so that its wearer's misfit is at most about 1.
@@ -34,9 +39,9 @@ class WearerSample(NamedTuple):
 class WearerCheck:
     """Judges the last five seconds in which the eyes were seen. Once raised, the doubt stays."""
 
-    def __init__(self, baseline: Optional[WearerBaseline], *, in_doubt: bool = False) -> None:
+    def __init__(self, profile: Profile, *, in_doubt: bool = False) -> None:
         self.in_doubt = in_doubt
-        self._baseline = baseline
+        self._profile = profile
         self._window: Deque[WearerSample] = deque(maxlen=WINDOW_SAMPLES)
         self._sampled_s, self._count = -math.inf, 0
 
@@ -48,7 +53,7 @@ class WearerCheck:
             self._window.append(sample)
             self._sampled_s, self._count = timestamp_s, self._count + 1
             if self._count >= WINDOW_SAMPLES and self._count % SAMPLES_PER_VERDICT == 0:
-                self.in_doubt = mismatch(_medians(self._window), self._baseline) > 1
+                self.in_doubt = mismatch(_medians(self._window), self._profile) > 1
 
 
 def measure_baseline(moments: Iterable[Sequence[EyeState]]) -> WearerBaseline:
@@ -56,16 +61,20 @@ def measure_baseline(moments: Iterable[Sequence[EyeState]]) -> WearerBaseline:
     return _medians([sample for sample in map(_sample, moments) if sample])
 
 
-def mismatch(measured: WearerBaseline, baseline: Optional[WearerBaseline]) -> float:
-    """Returns how far the eyes are from the baseline. Over 1 is another person."""
-    baseline = baseline or TYPICAL_BASELINE
-    ratios = [
-        misfit / max(baseline.misfits.get(eye_id, 1.0), LEAST_MISFIT) for eye_id, misfit in measured.misfits.items()
+def mismatch(measured: WearerBaseline, profile: Profile) -> float:
+    """Returns how far the eyes are from the profile's baseline. Over 1 is another person."""
+    baseline = profile.baseline or TYPICAL_BASELINE
+    by_eye = [
+        math.log(
+            max(misfit / max(baseline.misfits.get(eye_id, 1.0), LEAST_MISFIT), 1.0), _ratio_limit(profile.eyes[eye_id])
+        )
+        for eye_id, misfit in measured.misfits.items()
     ]
-    by_fit = math.log(max(min(ratios, default=1.0), 1.0), MISFIT_RATIO_LIMIT)
-    # One eye alone has no second to vouch for it, so it has to be further off.
-    by_fit *= 1.0 if len(ratios) == 2 else 0.6
-    return math.hypot(by_fit, measured.disparity_deg / (DISPARITY_LIMIT_DEG + baseline.disparity_deg))
+    better = min(by_eye, default=0.0)
+    by_fit = min(sum(by_eye) / 2, better + WORSE_EYE_SHARE) if len(by_eye) == 2 else ONE_EYE_WEIGHT * better
+    by_rays = measured.disparity_deg / (DISPARITY_LIMIT_DEG + baseline.disparity_deg)
+    # A moved headset raises both a little for the wearer too, so they add up less than in a plain distance.
+    return math.pow(by_fit**3 + by_rays**3, 1 / 3)
 
 
 def widened(baseline: Optional[WearerBaseline], confirmed: WearerBaseline) -> WearerBaseline:
@@ -81,9 +90,15 @@ def withheld(eye: EyeState) -> EyeState:
     return eye._replace(status=Status.OTHER_WEARER, confidence=eye.confidence * WITHHELD_CONFIDENCE_SHARE)
 
 
+def _ratio_limit(model: EyeModel) -> float:
+    mm_per_px = float(np.linalg.norm(model.rotation_centre_mm - model.rig.camera_mm)) / model.camera.focal_px
+    return math.hypot(MISFIT_RATIO_LIMIT, OWN_MISFIT_MM / (model.noise.glint_px * mm_per_px))
+
+
 def _sample(eyes: Sequence[EyeState]) -> Optional[WearerSample]:
     narrow = math.cos(math.radians(WIDEST_GAZE_DEG))
-    seen = [eye for eye in eyes if eye.confidence >= USABLE_CONFIDENCE]
+    # Without a ring's glints, a headset that has slipped would pass for another person.
+    seen = [eye for eye in eyes if eye.confidence >= USABLE_CONFIDENCE and eye.status is Status.TRACKING]
     if not any(eye.ray_headset.direction[2] > narrow for eye in seen):
         return None
     heights_deg = [math.degrees(math.atan2(*eye.ray_headset.direction[1:].tolist())) for eye in seen]

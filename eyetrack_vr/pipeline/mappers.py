@@ -79,7 +79,7 @@ class CornealMapper(Mapper):
 
     def forget_wearer(self) -> None:
         if self._mapper.wearer_check:
-            self._mapper.wearer_check = WearerCheck(self._mapper.profile.baseline)
+            self._mapper.wearer_check = WearerCheck(self._mapper.profile)
 
     def map(self, datum: Received) -> List[Message]:
         if OURS not in datum or datum["id"] not in self._keys:
