@@ -46,6 +46,7 @@ class CaptureSession:
         self.host, self.library, self.tasks = host, CalibrationLibrary(folder), TaskQueue(self.complain)
         self.settings, self.validate_next = Settings(), False
         self.validation: Optional[Validation] = None  # of the calibration in use
+        self.aborted_validation_targets = 0  # of the last one, if it looked aborted; as many again are meant
         self.message = ""  # the last refusal or warning, shown until the next success
         self.eye_reports: Dict[int, Received] = {}
         self.profile_names: List[str] = []

@@ -68,7 +68,9 @@ class TargetRun:
         return not self.collection.states_purpose and is_beginning_of(self._last_validation_mm(), positions_mm(run))
 
     def _last_validation_mm(self) -> List[Any]:
-        return [one.position_headset_mm for one in self._last_validation.targets] if self._last_validation else []
+        """Returns the last validation's targets. One or two are a test of slip, and the beginning of nothing."""
+        targets = self._last_validation.targets if self._last_validation else []
+        return [one.position_headset_mm for one in targets] if len(targets) >= FEWEST_VALIDATION_TARGETS else []
 
     def _calibrate(self, run: Run) -> RunTask:
         session, settings, earlier = self._session, self._settings, self._earlier
@@ -167,8 +169,11 @@ class TargetRun:
         # One target, held for long, is a test of slip, wherever it lies.
         is_slip_test = len(shown_mm) == 1 and not brief
         begins_another = any(is_beginning_of(shown_mm, whole_mm) for whole_mm in layouts_mm)
-        if (begins_another and not is_slip_test) or (brief and len(shown_mm) < FEWEST_VALIDATION_TARGETS):
-            raise Aborted(f"The validation stopped after {len(shown_mm)} of its targets. Run it again, to its end.")
+        looks_aborted = (begins_another and not is_slip_test) or (brief and len(shown_mm) < FEWEST_VALIDATION_TARGETS)
+        is_meant = len(shown_mm) == self._session.aborted_validation_targets >= FEWEST_VALIDATION_TARGETS
+        self._session.aborted_validation_targets = len(shown_mm) if looks_aborted else 0
+        if looks_aborted and not is_meant:
+            raise Aborted(f"The validation seems to have stopped after {len(shown_mm)} of its targets. Run it again.")
 
 
 def fail(session: CaptureSession, error: Exception, *, not_a_calibration: bool, run_end_s: float = math.nan) -> None:

@@ -1,14 +1,13 @@
 """Fits a profile, and tries it on its own frames before anybody uses it."""
 
 from datetime import datetime, timezone
-from typing import Dict, List, Mapping, Optional, Sequence
+from typing import Any, Dict, List, Sequence
 
 import numpy as np
 
 from eyetrack_vr.calibration.calibrate import calibrate
-from eyetrack_vr.calibration.profile import DEFAULT_NAME, Profile
+from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.calibration.targets import Reference, group_targets
-from eyetrack_vr.calibration.unknowns import RigPrior
 from eyetrack_vr.calibration.verdict import with_verdict
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
@@ -25,20 +24,11 @@ WRONG_RIG = (
 WRONG_GLINTS = "The likely cause is reflections that are not the LEDs', as from glasses. Seat the headset again."
 
 
-def fit_profile(
-    references: Sequence[Reference],
-    features: Sequence[EyeFeatures],
-    *,
-    unity_eyes_headset_mm: Optional[Mapping[int, Sequence[float]]] = None,
-    rigs: Optional[Mapping[int, RigPrior]] = None,
-    aspect: Optional[float] = None,
-    name: str = DEFAULT_NAME,
-) -> Profile:
-    """Calibrates as `calibrate` does, and leaves out an eye whose fit cannot track the frames that it came from."""
-    profile = calibrate(
-        references, features, unity_eyes_headset_mm=unity_eyes_headset_mm, rigs=rigs, aspect=aspect, name=name
-    )
-    profile = verified(profile, _middles_of_targets(references, features), WRONG_RIG if rigs else WRONG_GLINTS)
+def fit_profile(references: Sequence[Reference], features: Sequence[EyeFeatures], **options: Any) -> Profile:
+    """Calls `calibrate` with these arguments, and leaves out an eye whose fit cannot track its own frames."""
+    profile = calibrate(references, features, **options)
+    likely_cause = WRONG_RIG if options.get("rigs") else WRONG_GLINTS
+    profile = verified(profile, _middles_of_targets(references, features), likely_cause)
     # To the millisecond, because name and time identify a calibration.
     return profile._replace(created=datetime.now(timezone.utc).isoformat(timespec="milliseconds"))
 

@@ -187,6 +187,19 @@ def test_the_repeat_of_an_aborted_validation_is_a_validation(calibrated, targets
     assert not calibrated.status()["validate_next"]
 
 
+def test_a_validation_on_the_first_of_the_calibrations_targets_counts_when_it_is_repeated(calibrated):
+    calibrated.set(validate_next=True)
+    answers = [calibrated.calibrate(hmd_eyes_targets_mm()[:6])["subject"] for _ in range(2)]
+    assert answers == ["calibration.failed", "calibration.successful"]
+
+
+def test_one_target_held_for_long_is_a_validation_and_the_next_run_a_calibration(calibrated):
+    calibrated.set(validate_next=True)
+    calibrated.begin_run()
+    calibrated.show([GRID_MM[0]] * 12)
+    assert calibrated.end_run()["validation"] and calibrated.calibrate(GRID_MM)["error_deg"] < 0.3
+
+
 def test_a_run_that_begins_before_the_validations_result_is_not_fitted(calibrated):
     before = saved(calibrated)
     calibrated.set(validate_next=True)
