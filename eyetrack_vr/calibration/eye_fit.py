@@ -21,7 +21,7 @@ MIN_TARGETS = 5
 MIN_SHARE_OF_TARGETS = 0.5
 LOOKED_ELSEWHERE_DEG, LOOKED_ELSEWHERE_MEDIANS, NEVER_ON_TARGET_DEG = 1.5, 4.0, 4.0
 FAILED_DEG = 2.5
-SPECTACLES_SDS = 2.5
+SPECTACLES_SDS, WEAKEST_SPECTACLES_DIOPTRES = 2.5, 1.25
 TELLING_PARALLAX_DEG = 1.0
 SWAPPED_SLOPE = 1.4  # of the miss over the parallax: 2 for the other eye, and 1 for an eye that does not converge
 STATED_LOG_FOCAL_SD = 0.03
@@ -67,7 +67,7 @@ class EyeFit:
     def looks_swapped(self) -> bool:
         """Tells whether this is the other eye: it turns the wrong way when targets come nearer.
 
-        Where the targets cannot tell, a known ring does, if it is mirrored and the eye's motion is not.
+        Where the targets cannot tell, the add-on does: its ring is mirrored, and it looks from the side of the nose.
         """
         model = self._fit.model()
         parallax_deg = np.degrees(model.display.unity_eye_headset_mm[0] / self._targets_mm[:, 2])
@@ -77,7 +77,8 @@ class EyeFit:
             first, second = np.nonzero(parallax_deg[:, None] - parallax_deg > TELLING_PARALLAX_DEG / 2)
             slopes = (misses_deg[first] - misses_deg[second]) / (parallax_deg[first] - parallax_deg[second])
             return bool(np.median(slopes) > SWAPPED_SLOPE)
-        return self._fixations.swapped_share > 0.5 and not model.rig.mirrored
+        other_side = model.rig.camera_mm[0] < model.rotation_centre_mm[0] or model.anatomy.kappa_x_deg > 0
+        return self._fixations.swapped_share > 0.5 and not model.rig.mirrored and bool(other_side)
 
     def log_aspect(self) -> Tuple[float, float]:
         """What the eye's own turns say of the targets' vertical scale: estimate and standard deviation."""
@@ -119,7 +120,7 @@ class EyeFit:
         fit.prior_sd[index] = unknowns.FREE_SPECTACLES_SD_DIOPTRES
         self._settle()
         power_dioptres, sd_dioptres = self._estimate(index)
-        if abs(power_dioptres) < SPECTACLES_SDS * sd_dioptres:
+        if abs(power_dioptres) < max(SPECTACLES_SDS * sd_dioptres, WEAKEST_SPECTACLES_DIOPTRES):
             fit.prior_sd[index] = unknowns.FIXED
             fit.solve(steps=3)
 

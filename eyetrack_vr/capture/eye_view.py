@@ -9,6 +9,7 @@ from eyetrack_vr.arrays import Array
 from eyetrack_vr.capture.drawing import GREEN, GREY, LED_COLOURS, RED, WHITE, YELLOW, Colour, Drawing, Line, Note
 from eyetrack_vr.capture.fit_guidance import GOOD_FIT
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
+from eyetrack_vr.optics.mounting import OTHER_UNIT
 from eyetrack_vr.protocol import Received
 
 _CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 33))
@@ -40,5 +41,14 @@ def eye_notes(report: Received) -> List[Note]:
     if report["running"]:
         figures = "{rate_hz:.0f} Hz, delay {delay_ms:.1f} ms, {skipped_frames} frames skipped".format_map(report)
         notes.append((f"eyetrack_vr on {report['provider'].upper()}: {figures}", WHITE))
+        if report.get("mounting"):
+            notes.append((_mounting_text(report["mounting"]), WHITE))
         notes += [(advice, GREEN if advice == GOOD_FIT else YELLOW) for advice in report["advice"]]
     return notes
+
+
+def _mounting_text(mounting: Received) -> str:
+    if mounting["unit"] != OTHER_UNIT:
+        return str(mounting["unit"])
+    camera = f"camera rolled by {mounting['roll_deg']:.0f} deg" + " and mirrored" * mounting["mirrored"]
+    return f"{mounting['leds']} LEDs, {camera}; slip tracking: {mounting['slip_tracking']}"

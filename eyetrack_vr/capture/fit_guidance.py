@@ -30,7 +30,7 @@ def fit_advice(recent: Sequence[Tracked], rig: Rig, *, knows_rig: bool) -> List[
     seen = [frame for frame in recent if frame.features.confidence >= USABLE_CONFIDENCE]
     if len(seen) < len(recent) / 3:
         return ["No pupil: open the eye, or seat the headset"]
-    if seen[-1].features.swapped and not rig.mirrored and not (knows_rig and seen[-1].state.status in FITTING):
+    if seen[-1].features.swapped and not (knows_rig and any(frame.state.status in FITTING for frame in seen)):
         return ["The eye cameras are swapped: eye 0 is the right eye"]
     if seen[-1].state.status is Status.OTHER_CAMERA:
         return ["The profile is from another camera, or the camera has turned: calibrate"]

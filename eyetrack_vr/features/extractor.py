@@ -9,12 +9,12 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.known_ring import EyeLandmarks, KnownRing
-from eyetrack_vr.features.lights import NO_LIGHTS
+from eyetrack_vr.features.lights import NO_LIGHTS, Spots
 from eyetrack_vr.features.maps import CROP_IRIS_PX, SIZE_MULTIPLE_PX
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.pattern import named
 from eyetrack_vr.features.prediction import NetworkPrediction, Window, ramp
-from eyetrack_vr.features.pupil_edge import refine_pupil
+from eyetrack_vr.features.pupil_edge import Shape, refine_pupil
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
 from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.ellipse import ellipse_from_shape
@@ -27,6 +27,8 @@ TILE_CORNERS = ((0.5, 0.5), (0, 0), (1, 1), (0, 1), (1, 0))
 WORTH_CENTRING, WORTH_REPORTING = 0.1, 0.3  # chances that there is a pupil
 OFF_CENTRE_PX, OFF_SCALE = 11.0, 0.17  # in the network's pixels, and as a logarithm
 MOST_NOISE_SHARE = 0.6  # of a frame's variance
+UNPLUGGED_S = 0.5  # after such a gap in the frames, the camera may be another one
+WHOLE_EDGE_SHARE = 0.9
 EDGE_RAMP = (0.45, 0.8)  # shares of the outline with an edge, at which confidence leaves 0 and reaches 1
 CLEAR, BEYOND_DOUBT = 0.85, 0.94  # confidences: to reuse a prediction, and to need no second one
 
@@ -60,6 +62,10 @@ class Extractor:
         self._iris_px = 0.0  # the diameter, over the last few frames
         self._last: Optional[NetworkPrediction] = None
         self._frames_seen = self._age = 0
+        self._last_s = math.nan
+        self._whole_ellipse: Optional[Shape] = None  # of the frame before, if all of its edge showed
+        self._spots: Optional[Spots] = None
+        self._light_of_led = np.zeros(0, int)
         self._ring.forget()
 
     def _extract(self, gray: Array, timestamp_s: float, tiles: int) -> EyeFeatures:
@@ -69,39 +75,42 @@ class Extractor:
             )
         if gray.shape != self._shape:
             self._start_afresh(gray.shape)
+        if abs(timestamp_s - self._last_s) > UNPLUGGED_S:
+            self._last = None
+            self._ring.forget()
+        self._last_s = timestamp_s
         size_px, no_glints_px = (gray.shape[1], gray.shape[0]), np.full((self._ring.leds, 2), np.nan)
         prediction = self._find(gray, tiles) if min(size_px) >= MIN_SIDE_PX else None
         if prediction is None or prediction.pupil_chance < WORTH_REPORTING:
             openness = math.nan if min(size_px) < MIN_SIDE_PX or _is_blank(gray) else 0.0
             return EyeFeatures(self.eye_id, timestamp_s, size_px, None, no_glints_px, 0.0, openness, lights=NO_LIGHTS)
 
-        (x_px, y_px, xx, xy, yy), edge_share = refine_pupil(prediction)
+        reused = self._age > 0
+        ellipse, edge_share = refine_pupil(prediction, self._whole_ellipse if reused else None)
+        self._whole_ellipse = ellipse if edge_share > WHOLE_EDGE_SHARE and prediction.is_uncovered else None
         # The network can imagine a pupil in any dark, round thing. A real one has an edge.
         confidence = prediction.confidence * ramp(edge_share, EDGE_RAMP)
-        self.edge_share = edge_share
-        if confidence >= USABLE_CONFIDENCE:
+        if confidence >= USABLE_CONFIDENCE and not reused:
             self._frames_seen += 1
-            self._iris_px += (prediction.iris_px - self._iris_px) / min(self._frames_seen, 5)
+            self._iris_px += (prediction.iris_px - self._iris_px) / min(self._frames_seen, 3)
             self._window = self._window_for(prediction, self._iris_px)
         left_px, top_px = prediction.window[:2]
-        pupil = ellipse_from_shape(left_px + x_px, top_px + y_px, xx, xy, yy)
-        lights = prediction.lights() + (left_px, top_px, 0)
-        features = EyeFeatures(
-            self.eye_id,
-            timestamp_s,
-            size_px,
-            pupil,
-            no_glints_px,
-            confidence,
-            prediction.openness,
-            lights=lights,
-            up=prediction.up,
-            iris_px=prediction.iris_px,
-        )
-        eye = EyeLandmarks(complex(features.upright_points(np.array(pupil))), prediction.iris_px, features.upright_up())
-        glints_px = named(lights, self._ring.name(features.upright_points(lights), lights[:, 2], eye))
-        swapped = self._ring.looks_swapped
-        return features._replace(glints_px=no_glints_px if swapped else glints_px, swapped=swapped)
+        pupil = ellipse_from_shape(left_px + ellipse[0], top_px + ellipse[1], *ellipse[2:])
+        features = EyeFeatures(self.eye_id, timestamp_s, size_px, pupil, no_glints_px, confidence, prediction.openness)
+        return self._with_glints(features._replace(up=prediction.up, iris_px=prediction.iris_px), prediction, reused)
+
+    def _with_glints(self, features: EyeFeatures, prediction: NetworkPrediction, reused: bool) -> EyeFeatures:
+        followed = reused and self._spots is not None and self._spots.follow(prediction.pixels)
+        if not followed or self._spots is None:
+            self._spots = Spots(prediction.pixels, prediction.glint_chances(), prediction.zoom)
+        lights = self._spots.lights + (*prediction.window[:2], 0)
+        if not followed:  # otherwise the same lights have the same LEDs
+            pupil = complex(features.upright_points(np.array(features.pupil)))
+            eye = EyeLandmarks(pupil, features.iris_px, features.upright_up())
+            self._light_of_led = self._ring.name(features.upright_points(lights), lights[:, 2], eye)
+        if self._ring.looks_swapped:
+            return features._replace(lights=lights, swapped=True)
+        return features._replace(lights=lights, glints_px=named(lights, self._light_of_led))
 
     def _find(self, gray: Array, tiles: int) -> Optional[NetworkPrediction]:
         """Runs the network, or reuses its last prediction while the image stays the same."""

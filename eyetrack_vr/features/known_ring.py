@@ -1,6 +1,7 @@
 """Recognises a known ring of LEDs among a frame's lights, at any roll or mirroring, and numbers its glints."""
 
 import cmath
+import math
 from collections import deque
 from typing import Deque, NamedTuple, Optional
 
@@ -32,12 +33,13 @@ FROM_PUPIL_SD_PER_IRIS = 0.2
 # The add-ons sit upright or upside down. Other rolls, and mirroring, have to earn their place.
 ROLL_SD_RAD, OTHER_ROLL_LOG_ODDS, MIRRORED_LOG_ODDS = 0.17, -3.5, -1.5
 MOST_UP_LOG_ODDS = 1.0  # the network learns it from renders, so one glint more outweighs it
-LEAST_LOG_ODDS, LEAST_CHANCES = 8.5, 1.4  # of a match, and the sum of its lights' chances
+LEAST_LOG_ODDS, LEAST_TOTAL_CHANCE = 8.5, 1.4  # of a match, and the sum of its lights' chances
 ON_RING, BESIDE_GLINT = 0.17, 0.3  # shares of the radius
 RING_POINTS = 48
 LEAST_RADIUS_RAD = 0.02  # for the pattern of one or two LEDs
+LEAST_CHANCE = 0.2  # of a light that gets a number
 VOTES, SAME_ROLL_RAD = 9, 0.4
-FRAMES_PER_SEARCH, FRAMES_PER_SEARCH_IN_DOUBT = 40, 5
+FRAMES_PER_SEARCH, FRAMES_PER_SEARCH_IN_DOUBT = 20, 4  # of frames in which the lights changed
 
 
 class EyeLandmarks(NamedTuple):
@@ -99,10 +101,11 @@ class KnownRing:
     @property
     def looks_swapped(self) -> bool:
         """The other eye's camera shows the ring's mirror image, upright or upside down."""
-        return self._orientation.mirrored and abs(self._orientation.roll.real) > np.cos(2 * ROLL_SD_RAD)
+        return self._orientation.mirrored and _is_usual_roll(self._orientation.roll)
 
     def name(self, points: Array, chances: Array, eye: EyeLandmarks) -> Array:
         """Returns the index of each LED's light, or MISSING."""
+        chances = np.where(chances > LEAST_CHANCE, chances, 1e-9)
         self._since_search += 1
         wait = FRAMES_PER_SEARCH_IN_DOUBT if self._in_doubt else FRAMES_PER_SEARCH
         if len(points) >= 3 and (len(self._votes) < 3 or self._since_search >= wait):
@@ -111,7 +114,8 @@ class KnownRing:
         if match is None or match.found < 2 or (match.found == 2 and self._last is None):
             self._in_doubt = bool(self._orientation.roll)
             return np.full(self.leds, MISSING)
-        self._in_doubt = match.found + 1 < min(self.leds, int(np.count_nonzero(chances > LIKELY_CHANCE)))
+        explained = np.count_nonzero(chances[match.light_of_led[match.light_of_led != MISSING]] > LIKELY_CHANCE)
+        self._in_doubt = match.found < self.leds and bool(np.count_nonzero(chances > LIKELY_CHANCE) > explained)
         if match.found >= 3:
             self._last, self._last_pupil = match, eye.pupil
             self._learn(match, points)
@@ -142,7 +146,7 @@ class KnownRing:
             match is None
             or len(matched) < 3
             or match.log_odds < LEAST_LOG_ODDS
-            or chances[matched].sum() < LEAST_CHANCES
+            or chances[matched].sum() < LEAST_TOTAL_CHANCE
         ):
             return Orientation(False, 0j) if np.count_nonzero(likely) > 3 else None
         likely[matched] = False
@@ -152,7 +156,8 @@ class KnownRing:
         # A false light may fall on the ring once, but an LED that the design lacks is there every time.
         if len(others) > match.found - 3 or (abs(others[:, None] - before) < ON_RING).any():
             return Orientation(False, 0j)
-        if match is mirrored and len(matched) < 4:  # three lights fit too much to call the cameras swapped
+        # A few lights fit almost any ring at some roll or mirroring, so the less usual it is, the more it takes.
+        if len(matched) < (self.leds if not _is_usual_roll(match.scale) else 4 if match is mirrored else 3):
             return None
         if self._frames and self._contradicts(match, points):
             self._frames, self._pattern = 0, self._unlearnt.copy()
@@ -207,6 +212,10 @@ class KnownRing:
 def _anywhere(eye: EyeLandmarks, roll: complex, roll_sd_rad: float) -> LogPrior:
     radius = RADIUS_PER_IRIS * eye.iris_px * roll
     return near(eye.pupil, FROM_PUPIL_SD_PER_IRIS * eye.iris_px, radius, LOG_RADIUS_SD, roll_sd_rad)
+
+
+def _is_usual_roll(roll: complex) -> bool:
+    return abs(roll.real) > abs(roll) * math.cos(2 * ROLL_SD_RAD)
 
 
 def _alike(one: Orientation, other: Orientation) -> bool:

@@ -17,32 +17,66 @@ SPOT_RADIUS_PX, PEAK_BLUR_PX = 1.7, 0.62
 MIN_RISE = 12  # grey levels above the surroundings
 TEXTURE_RISE = 28  # what the iris's own pattern can reach
 FLOOR_SHARE = 0.15  # of the rise; a higher floor would lock the centre to whole pixels
+LONGEST_FOLLOW_PX, FADED_SHARE, DOUBTFUL_CHANCE = 0.35, 0.6, 0.3
+FAINTEST_SHARE = 0.2  # of the rise of the three likeliest; the LEDs are about equally bright
+LARGEST_AREA_FACTOR = 1.2
 FAINTEST_RIVAL_SHARE = 0.25  # of a spot's peak; a fainter neighbour is its halo or the iris
 
 
-def find_lights(pixels: Array, chances: Array, zoom: float) -> Array:
-    """Returns rows of x, y and chance, the likeliest first.
+class Spots:
+    """The bright spots of one frame, which are followed through later frames for as long as they stay in place."""
 
-    `chances` is the network's map of glints over the same area as `pixels`, and `zoom` the size of its input's pixel.
-    """
-    radius_px, cell_px = max(math.ceil(SPOT_RADIUS_PX * zoom), 2), pixels.shape[1] / chances.shape[1]
-    column, row, columns, rows = cv2.boundingRect((chances > MIN_CHANCE).view(np.uint8))
-    if not columns:
-        return NO_LIGHTS
-    margin_px = 2 * radius_px + 1
-    left, top = (max(int(cell * cell_px) - margin_px, 0) for cell in (column, row))
-    area = pixels[top : int((row + rows) * cell_px) + margin_px, left : int((column + columns) * cell_px) + margin_px]
-    # Taking off everything wider than a glint removes the step at the pupil's edge, which would pull the centre.
-    raised = cv2.morphologyEx(area, cv2.MORPH_TOPHAT, _square(radius_px))
-    peaks_px, heights = _peaks(raised, zoom, radius_px)
-    if not len(peaks_px):
-        return NO_LIGHTS
-    cells = ((peaks_px + (left + 0.5, top + 0.5)) / cell_px - 0.5).astype(np.float32)
-    chance = cv2.remap(chances, cells[None, :, 0], cells[None, :, 1], cv2.INTER_LINEAR)[0]
-    kept = np.argsort(-chance)[: min(np.count_nonzero(chance > MIN_CHANCE), MAX_LIGHTS)]
-    lights = np.empty((len(kept), 3))
-    lights[:, :2], lights[:, 2] = _centroids_px(raised, peaks_px, heights, kept, radius_px) + (left, top), chance[kept]
-    return lights
+    def __init__(self, pixels: Array, chances: Array, zoom: float) -> None:
+        """`chances` is the network's map of glints over `pixels`, and `zoom` the size of its input's pixel."""
+        self._radius_px = radius_px = max(math.ceil(SPOT_RADIUS_PX * zoom), 2)
+        self.lights = NO_LIGHTS  # rows of x, y and chance
+        column, row, columns, rows = cv2.boundingRect((chances > MIN_CHANCE).view(np.uint8))
+        cell_px, margin_px = pixels.shape[1] / chances.shape[1], 2 * radius_px + 1
+        left, top = (max(int(cell * cell_px) - margin_px, 0) for cell in (column, row))
+        self._area = np.s_[
+            top : int((row + rows) * cell_px) + margin_px, left : int((column + columns) * cell_px) + margin_px
+        ]
+        raised = self._raised(pixels)
+        peaks_px, heights = _peaks(raised, zoom, radius_px)
+        if not (columns and len(peaks_px)):
+            return
+        cells = ((peaks_px + (left + 0.5, top + 0.5)) / cell_px - 0.5).astype(np.float32)
+        chance = cv2.remap(chances, cells[None, :, 0], cells[None, :, 1], cv2.INTER_LINEAR)[0]
+        kept = np.argsort(-chance)[: min(np.count_nonzero(chance > MIN_CHANCE), MAX_LIGHTS)]
+        rises = raised[peaks_px[kept, 1], peaks_px[kept, 0]]
+        faintest = FAINTEST_SHARE * rises[:3].sum() / max(len(rises[:3]), 1)
+        kept = kept[rises > faintest]
+        self._indices = (peaks_px[kept, None] + _disc_px(radius_px)).dot((1, raised.shape[1]))
+        self._own_shares = _own_shares(peaks_px, heights, kept, radius_px)
+        self._peaks = np.column_stack([peaks_px[kept] + (left, top), chance[kept]])
+        # A spot that is much larger than the likeliest ones is a streak, or has run into something.
+        areas = (raised.take(self._indices) * self._own_shares > rises[rises > faintest, None] / 2).sum(axis=1) + 1
+        self._peaks[:, 2] *= np.minimum(LARGEST_AREA_FACTOR * areas[:3].max(initial=1) / areas, 1) ** 2
+        self.lights, self._first_rises = self._centroids(raised)
+        self._first_lights = self.lights
+
+    def follow(self, pixels: Array) -> bool:
+        """Centres the spots in a later frame. Returns False if one has moved or faded, and they must be found anew."""
+        if not len(self.lights):
+            return False
+        self.lights, rises = self._centroids(self._raised(pixels))
+        # Doubtful spots flicker, and are not worth a new search.
+        stayed = (abs(self.lights - self._first_lights).max(axis=1) < LONGEST_FOLLOW_PX) & (
+            rises > FADED_SHARE * self._first_rises
+        )
+        return bool((stayed | (self.lights[:, 2] < DOUBTFUL_CHANCE)).all())
+
+    def _raised(self, pixels: Array) -> Array:
+        """Takes off everything wider than a glint, and so the step at the pupil's edge, which would pull the centre."""
+        return cv2.morphologyEx(pixels[self._area], cv2.MORPH_TOPHAT, _square(self._radius_px))
+
+    def _centroids(self, raised: Array) -> Tuple[Array, Array]:
+        """Returns the lights, and how far each rises above its surroundings."""
+        levels = raised.take(self._indices) * self._own_shares
+        rises = levels.max(axis=1)
+        floors = np.maximum(FLOOR_SHARE * rises, np.minimum(TEXTURE_RISE, rises / 2))
+        moments = np.maximum(levels - floors[:, None], 0).dot(_moment_terms(self._radius_px))
+        return self._peaks + moments[:, :3] / (moments[:, 3:] + 1e-9), rises
 
 
 def _peaks(raised: Array, zoom: float, margin_px: int) -> Tuple[Array, Array]:
@@ -55,21 +89,24 @@ def _peaks(raised: Array, zoom: float, margin_px: int) -> Tuple[Array, Array]:
     return peaks_px, smooth[peaks_px[:, 1], peaks_px[:, 0]]
 
 
-def _centroids_px(raised: Array, peaks_px: Array, heights: Array, kept: Array, radius_px: int) -> Array:
-    """Of the light around each kept peak. A pixel that is nearer to a rival peak belongs to that one."""
+def _own_shares(peaks_px: Array, heights: Array, kept: Array, radius_px: int) -> Array:
+    """Returns each kept peak's share of the pixels around it. One that is nearer to a rival belongs to that peak."""
     steps_px = _disc_px(radius_px)
-    flat = (peaks_px[kept, None] + steps_px).dot((1, raised.shape[1]))
-    levels = raised.take(flat).astype(float)
-    rises = levels[:, len(steps_px) // 2, None]
-    weights = np.maximum(levels - np.maximum(FLOOR_SHARE * rises, np.minimum(TEXTURE_RISE, rises / 2)), 0)
-    gaps_px = peaks_px - peaks_px[kept, None]
+    shares, gaps_px = np.ones((len(kept), len(steps_px))), peaks_px - peaks_px[kept, None]
     squares_px2 = (gaps_px * gaps_px).sum(axis=2)
     near = (squares_px2 > 0) & (squares_px2 < (2 * radius_px + 1) ** 2)
-    for own, rival in zip(*np.nonzero(near & (heights > FAINTEST_RIVAL_SHARE * heights[kept, None]))):
-        beyond_px = (steps_px.dot(gaps_px[own, rival]) - squares_px2[own, rival] / 2) / squares_px2[own, rival] ** 0.5
-        weights[own] *= np.clip(0.5 - beyond_px, 0, 1)
-    centres_px: Array = peaks_px[kept] + weights.dot(steps_px) / weights.sum(axis=1, keepdims=True)
-    return centres_px
+    own, rival = np.nonzero(near & (heights > FAINTEST_RIVAL_SHARE * heights[kept, None]))
+    apart_px = np.sqrt(squares_px2[own, rival, None])
+    beyond_px = gaps_px[own, rival].dot(steps_px.T) / apart_px - apart_px / 2
+    np.multiply.at(shares, own, np.clip(0.5 - beyond_px, 0, 1))
+    return shares
+
+
+@lru_cache(maxsize=None)
+def _moment_terms(radius_px: int) -> Array:
+    """For each pixel of a disc: its steps in x, y and chance, and 1."""
+    steps_px = _disc_px(radius_px)
+    return np.column_stack([steps_px, np.zeros(len(steps_px)), np.ones(len(steps_px))])
 
 
 @lru_cache(maxsize=None)
@@ -79,7 +116,7 @@ def _square(radius_px: int) -> Array:
 
 @lru_cache(maxsize=None)
 def _disc_px(radius_px: int) -> Array:
-    """The steps in x and y to each pixel of a disc. The middle row is the centre."""
+    """The steps in x and y to each pixel of a disc."""
     steps_px = np.mgrid[-radius_px : radius_px + 1, -radius_px : radius_px + 1].reshape(2, -1).T
     disc_px: Array = steps_px[(steps_px**2).sum(axis=1) <= (radius_px + 0.5) ** 2]
     return disc_px

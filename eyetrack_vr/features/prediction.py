@@ -1,13 +1,12 @@
 """One pass of the network over a window of the frame, read back into raw pixels."""
 
 import math
-from typing import NamedTuple, Optional, Tuple
+from typing import NamedTuple, Tuple
 
 import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.features.lights import find_lights
 from eyetrack_vr.features.maps import CROP_IRIS_PX, CROP_PX, TYPICAL_PUPIL_RADIUS_PX, Map
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.optics.forward import unit_circle
@@ -15,7 +14,7 @@ from eyetrack_vr.optics.forward import unit_circle
 CONTRAST_RAMP = (1.5, 3.0)  # standard deviation of grey levels
 UNCHANGED_PER_CONTRAST = 0.3  # what an edge does to a cell when it moves by about half of the network's pixel
 MAX_STRETCH = 0.55
-HALF_CONFIDENCE_ERROR_PX, HALF_CONFIDENCE_APART_PX = 1.7, 2.5  # in the network's pixels
+HALF_CONFIDENCE_ERROR_PX, HALF_CONFIDENCE_APART_PX = 1.5, 2.5  # in the network's pixels
 # Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
 AREA_RAMP, OUTLINE_RAMP, IN_FRAME_RAMP = (0.35, 0.72), (0.44, 0.64), (0.7, 0.9)
 OUTLINE_POINTS = 64
@@ -81,13 +80,14 @@ class NetworkPrediction:
         self.iris_px = CROP_IRIS_PX * self.zoom * math.exp(_clamp(cell[Map.LOG_IRIS], -1.5, 1.0))
         self.openness = _clamp(cell[Map.OPENNESS], 0.0, 1.0) * pupil_chance
         self.up = (cell[Map.UP_X] * sign_x, cell[Map.UP_Y] * sign_y)
-        self._glint_chances: Optional[Array] = None
         error_px = math.exp(_clamp(cell[Map.LOG_ERROR], -4.0, 4.0))
         self.error_px, self.pupil_chance = error_px * self.zoom, pupil_chance
         self.outline_between_lids = self._outline_between_lids()
+        between_lids = int(np.count_nonzero(self.outline_between_lids > 0)) / OUTLINE_POINTS
+        self.is_uncovered = between_lids == 1
         shown = min(
             ramp(cell[Map.VISIBLE], AREA_RAMP),
-            ramp(np.count_nonzero(self.outline_between_lids > 0) / OUTLINE_POINTS, OUTLINE_RAMP),
+            ramp(between_lids, OUTLINE_RAMP),
             ramp(self._outline_in_frame(gray.shape), IN_FRAME_RAMP),
         )
         self.confidence = min(pupil_chance, 1.0) * shown / (1 + (error_px / HALF_CONFIDENCE_ERROR_PX) ** 3)
@@ -132,13 +132,12 @@ class NetworkPrediction:
         outline_px = OUTLINE.T @ np.array([[x_px, y_px], [xx, xy], [xy, yy]])
         return float(((outline_px >= 0) & (outline_px < frame_shape[::-1])).all(axis=1).mean())
 
-    def lights(self) -> Array:
-        """Finds the spots that may be glints: rows of x, y and chance."""
-        if self._glint_chances is None:
-            _, rows, columns = self._maps.shape
-            logits = self._maps[Map.GLINTS :].reshape(2, 2, rows, columns).transpose(2, 0, 3, 1).reshape(2 * rows, -1)
-            self._glint_chances = 0.5 + 0.5 * np.tanh(logits[:: self._signs[1], :: self._signs[0]] / 2)
-        return find_lights(self.pixels, self._glint_chances, self.zoom)
+    def glint_chances(self) -> Array:
+        """Returns the map of glints over the window, in raw orientation."""
+        _, rows, columns = self._maps.shape
+        logits = self._maps[Map.GLINTS :].reshape(2, 2, rows, columns).transpose(2, 0, 3, 1).reshape(2 * rows, -1)
+        chances: Array = 0.5 + 0.5 * np.tanh(logits[:: self._signs[1], :: self._signs[0]] / 2)
+        return chances
 
     def _to_px(self, column: float, row: float) -> Tuple[float, float]:
         return self._origin_px[0] + column * self._step_px[0], self._origin_px[1] + row * self._step_px[1]

@@ -1,7 +1,7 @@
 """Refines the network's ellipse on the full-resolution pixels."""
 
 import math
-from typing import Tuple
+from typing import Optional, Tuple
 
 import cv2
 import numpy as np
@@ -13,6 +13,9 @@ RAYS, SAMPLES = OUTLINE_POINTS, 13
 BAND_PX, MIN_BAND_RAW_PX = 2.0, 2.6  # half the length of a ray, in the network's pixels and at least
 LONGEST_BAND = 0.8  # of the pupil's radius
 VISIBLE_STEP, VISIBLE_STEP_SHARE = 2.5, 0.04  # grey levels, plus a share of the level; less is lost in noise
+GLARE_RISE = 60  # grey levels above the rest of the pupil
+LID_SLOPE_FACTOR = 2.0  # an edge so much steeper than the rest of the outline is a lid's
+SHADING_LEVELS = 10.0  # the most that costs nothing on the labelled training frames
 MIN_RAYS = 10
 FITTING_STEPS, CLEAN_EDGE_PX = 3, 0.15
 MAX_PASSES, SETTLED_SHARE = 3, 0.5
@@ -39,13 +42,13 @@ _IDENTITY = np.eye(5)
 Shape = Tuple[float, float, float, float, float]
 
 
-def refine_pupil(prediction: NetworkPrediction) -> Tuple[Shape, float]:
+def refine_pupil(prediction: NetworkPrediction, start: Optional[Shape] = None) -> Tuple[Shape, float]:
     """Returns x, y, xx, xy, yy, and the share of the outline between the lids along which there is an edge.
 
-    Where lids, lashes or glints hide the edge, the network's ellipse stands.
+    Where lids, lashes or glints hide the edge, `start` stands, or else the network's ellipse.
     """
     pixels, reach_px = prediction.pixels.astype(np.float32), max(BAND_PX * prediction.zoom, MIN_BAND_RAW_PX)
-    ellipse = (prediction.x_px, prediction.y_px, *prediction.shape_px)
+    ellipse = start or (prediction.x_px, prediction.y_px, *prediction.shape_px)
     for _ in range(MAX_PASSES):
         before, levels = ellipse, _sample_rays(pixels, ellipse, reach_px)
         ellipse = _fit_edge(prediction, levels, ellipse, reach_px)
@@ -53,9 +56,10 @@ def refine_pupil(prediction: NetworkPrediction) -> Tuple[Shape, float]:
         if sum(abs(new - old) for new, old in zip(ellipse, before)) < SETTLED_SHARE * reach_px:
             break
     inside, step = _INSIDE_AND_STEP @ levels
-    uncovered = prediction.outline_between_lids > 0
+    # Glare hides the edge as a lid does, and so says nothing against it.
+    uncovered = (prediction.outline_between_lids > 0) & (inside < np.sort(inside)[RAYS // 4] + GLARE_RISE)
     has_edge = uncovered & (step > VISIBLE_STEP + VISIBLE_STEP_SHARE * inside)
-    return ellipse, int(np.count_nonzero(has_edge)) / max(int(np.count_nonzero(uncovered)), 1)
+    return ellipse, int(np.count_nonzero(has_edge)) / max(int(np.count_nonzero(uncovered)), RAYS // 2)
 
 
 def _sample_rays(pixels: Array, ellipse: Shape, reach_px: float) -> Array:
@@ -84,11 +88,15 @@ def _fit_edge(prediction: NetworkPrediction, levels: Array, ellipse: Shape, reac
     # Too bright is a glint or a lid; too dark is a lash, or the halo that the camera's sharpening puts round a glint.
     clear &= (brightest < iris_level + 0.7 * contrast + 4) & (darkest > pupil_level - 0.4 * contrast - 1)
     clear &= clear[_BEFORE] & clear[_AFTER] & (steepest > 0.3 * slope) & (levels[1] < inside + 0.4 * contrast + 1)
+    clear &= steepest < LID_SLOPE_FACTOR * slope
     if np.count_nonzero(clear) < MIN_RAYS:
         return ellipse
 
     mass, moment = _MASS_AND_MOMENT @ np.maximum(slopes - 0.35 * steepest, 1e-6)
-    change = _fit(moment / mass * min(reach_px, LONGEST_BAND * radius_px), clear, radius_px, prediction) / radius_px
+    shifts_px = moment / mass * min(reach_px, LONGEST_BAND * radius_px)
+    # Shading and texture displace a faint edge smoothly, which the scatter of the rays does not show.
+    bias_px = SHADING_LEVELS * prediction.zoom / max(contrast, 1.0)
+    change = _fit(shifts_px, clear, radius_px, prediction, bias_px) / radius_px
     dx, dy, grow, axial, oblique = change.tolist()
     if abs(grow) + math.hypot(axial, oblique) > 0.8:
         return ellipse
@@ -101,16 +109,16 @@ def _fit_edge(prediction: NetworkPrediction, levels: Array, ellipse: Shape, reac
     return centre_px[0], centre_px[1], m00 * cos - m01 * sin, m00 * sin + m01 * cos, m10 * sin + m11 * cos
 
 
-def _fit(shifts_px: Array, clear: Array, radius_px: float, prediction: NetworkPrediction) -> Array:
+def _fit(shifts_px: Array, clear: Array, radius_px: float, prediction: NetworkPrediction, bias_px: float) -> Array:
     """Robust least squares, weighed against the network's own estimate of its error."""
     rays_per_pixel = max(RAYS / (2 * np.pi * radius_px), 1.0)  # rays closer than a pixel repeat each other
     prior = _IDENTITY * (2 * rays_per_pixel / prediction.error_px**2)
     weights, variance_px2 = clear / (1 + (shifts_px / prediction.zoom) ** 2), (0.2 * prediction.zoom) ** 2
     for step in range(FITTING_STEPS):
         weighted = _MOTIONS * weights
-        change_px: Array = cv2.solve(weighted @ _MOTIONS.T + prior * variance_px2, weighted @ shifts_px[:, None])[1][
-            :, 0
-        ]
+        change_px: Array = cv2.solve(
+            weighted @ _MOTIONS.T + prior * (variance_px2 + bias_px**2), weighted @ shifts_px[:, None]
+        )[1][:, 0]
         # A clean edge has no outliers left to weigh down.
         if step == FITTING_STEPS - 1 or (step and variance_px2 < CLEAN_EDGE_PX**2):
             break

@@ -10,7 +10,7 @@ from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.ellipse import Ellipse
 
 USABLE_CONFIDENCE = 0.6  # where Pupil and hmd-eyes draw the line
-LIKELY_CHANCE = 0.5  # that a light is a glint
+LIKELY_CHANCE = 0.45  # that a light is a glint
 
 
 class EyeFeatures(NamedTuple):

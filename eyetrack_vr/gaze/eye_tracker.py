@@ -87,35 +87,9 @@ class EyeTracker:
             self._variables = np.zeros(VARIABLES)
             return self._lost(features, mismatch or Status.POOR_FIT)
 
-        self._variables, outputs, sd_deg = solution.variables, solution.outputs, solution.gaze_sd_deg()
-        # Before a calibration the model is loose on purpose, which says nothing against this frame.
-        tolerated_deg = max(HALF_CONFIDENCE_SD_DEG, self.model.error_deg)
-        misfit_doubt = (solution.misfit / HALF_CONFIDENCE_MISFIT) ** 4
-        trust = 1 / (1 + (sd_deg / tolerated_deg) ** 4 + misfit_doubt)
+        self._variables = solution.variables
         disputed = _disputed(solution, min(sure_lights, self._leds))
-        if disputed:
-            trust = min(trust, DISPUTED_CONFIDENCE)
-        if not self._leds:
-            if features.confidence >= USABLE_CONFIDENCE and not self._provisional:
-                free = self._solver.solve(measured[0], self._variables, self._centre.centre_mm, 0.0, OUTLINE_SD_MM)
-                if not math.isfinite(free.misfit) or not self._centre.outline_update(
-                    solution, free, features.timestamp_s
-                ):
-                    trust = min(trust, DISPUTED_CONFIDENCE)
-                sd_deg = free.gaze_sd_deg() if self._centre.has_slipped else sd_deg
-            status, confidence = Status.NO_LEDS, min(features.confidence * trust, PUPIL_ONLY_CONFIDENCE)
-        elif solution.glints_used >= self._solver.anchoring_glints:
-            status, confidence = Status.TRACKING if self._leds > 2 else Status.FEW_LEDS, features.confidence * trust
-            # A fit that is right but unsure still counts, or one glint could never gather enough frames to be sure.
-            if features.confidence / (1 + misfit_doubt) >= USABLE_CONFIDENCE and not disputed:
-                outputs, self._anchored = self._centre.kalman_update(solution, features.timestamp_s), solution
-        else:
-            unmeasured_s = features.timestamp_s - self._centre.measured_s
-            fading = PUPIL_ONLY_CONFIDENCE * math.exp(-unmeasured_s / PUPIL_ONLY_FADE_S)
-            status, confidence = Status.PUPIL_ONLY, min(features.confidence * trust, max(fading, UNANCHORED_CONFIDENCE))
-        if min(features.confidence, features.confidence * trust) < USABLE_CONFIDENCE:
-            status = Status.UNCLEAR if features.confidence < trust else Status.POOR_FIT
-
+        status, confidence, sd_deg, outputs = self._conclude(features, measured[0], solution, disputed)
         diameter_mm = float(outputs[DIAMETER])
         measurable = PUPIL_DIAMETER_RANGE_MM[0] <= diameter_mm <= PUPIL_DIAMETER_RANGE_MM[1]
         return EyeState(
@@ -134,6 +108,33 @@ class EyeTracker:
             pupil_centre_lens_mm=outputs[PUPIL_CENTRE],
             glints_px=named(lights, light_of_led),
         )
+
+    def _conclude(
+        self, features: EyeFeatures, pupil_px: Array, solution: Solution, disputed: bool
+    ) -> Tuple[Status, float, float, Array]:
+        """Updates the centre of rotation. Returns the status, the confidence, the gaze's sd and the final outputs."""
+        outputs, sd_deg, now_s = solution.outputs, solution.gaze_sd_deg(), features.timestamp_s
+        misfit_doubt = (solution.misfit / HALF_CONFIDENCE_MISFIT) ** 4
+        # Before a calibration the model is loose on purpose, which says nothing against this frame.
+        trust = 1 / (1 + (sd_deg / max(HALF_CONFIDENCE_SD_DEG, self.model.error_deg)) ** 4 + misfit_doubt)
+        if not self._leds:
+            status, ceiling = Status.NO_LEDS, PUPIL_ONLY_CONFIDENCE
+            if features.confidence >= USABLE_CONFIDENCE and not self._provisional:
+                free = self._solver.solve(pupil_px, self._variables, self._centre.centre_mm, 0.0, OUTLINE_SD_MM)
+                disputed = not (math.isfinite(free.misfit) and self._centre.outline_update(solution, free, now_s))
+                sd_deg = free.gaze_sd_deg() if self._centre.has_slipped else sd_deg
+        elif solution.glints_used >= self._solver.anchoring_glints:
+            status, ceiling = Status.TRACKING if self._leds > 2 else Status.FEW_LEDS, 1.0
+            # A fit that is right but unsure still counts, or one glint could never gather enough frames to be sure.
+            if features.confidence / (1 + misfit_doubt) >= USABLE_CONFIDENCE and not disputed:
+                outputs, self._anchored = self._centre.kalman_update(solution, now_s), solution
+        else:
+            fading = PUPIL_ONLY_CONFIDENCE * math.exp((self._centre.measured_s - now_s) / PUPIL_ONLY_FADE_S)
+            status, ceiling = Status.PUPIL_ONLY, max(fading, UNANCHORED_CONFIDENCE)
+        trust = min(trust, DISPUTED_CONFIDENCE) if disputed else trust
+        if features.confidence * trust < USABLE_CONFIDENCE:
+            status = Status.UNCLEAR if features.confidence < trust else Status.POOR_FIT
+        return status, min(features.confidence * trust, ceiling), sd_deg, outputs
 
     def _solve(self, pupil_px: Array, view: View, timestamp_s: float) -> Tuple[Solution, Array]:
         """Names the lights and fits the pose to them. Returns the fit, and the index of each LED's light."""

@@ -21,6 +21,7 @@ from eyetrack_vr.optics.forward import CENTRE, GLINTS
 FOLLOW_SD_MM, LONGEST_FOLLOW_MM = 0.06, 0.25  # of a glint from its place, and of the pupil since the frame before
 SEARCH_SD_SHARE = 0.035  # of the pattern's radius
 MIDDLE_SD_MM, LOG_SIZE_SD, TURN_SD_RAD = 0.7, 0.17, 0.07  # after a slip of some millimetres
+LONE_CHANCE = 0.25
 
 
 class GlintNamer:
@@ -37,7 +38,7 @@ class GlintNamer:
             return None
         due = self._glints(last) + GLINT_PER_PUPIL_MOTION * moved
         lights, odds = nearest_lights(due, view.points, view.chances, np.array(self._sd_px))
-        return lights if np.count_nonzero(odds) >= last.glints_used else None
+        return _vouched_for(lights, view) if np.count_nonzero(odds) >= last.glints_used else None
 
     def search(self, view: View, by_pupil: Solution) -> Array:
         """Looks for the pattern of a pose that was solved from the pupil alone, shifted and scaled as slip would."""
@@ -46,7 +47,14 @@ class GlintNamer:
         prior = near(middle, MIDDLE_SD_MM * self._px_per_mm, 1, LOG_SIZE_SD, TURN_SD_RAD)
         sd_px = max(SEARCH_SD_SHARE * float(np.std(due)), self._sd_px)
         match = best_match(due - middle, view.points, view.chances, sd_px, prior)
-        return match.light_of_led if match else np.full(self._leds, MISSING)
+        return _vouched_for(match.light_of_led, view) if match else np.full(self._leds, MISSING)
 
     def _glints(self, solution: Solution) -> Array:
         return as_complex(solution.outputs[GLINTS.start : GLINTS.start + 2 * self._leds].reshape(-1, 2))
+
+
+def _vouched_for(light_of_led: Array, view: View) -> Array:
+    """Any two specks fit two LEDs, so without a third light each has to look like a glint by itself."""
+    if np.count_nonzero(light_of_led != MISSING) > 2:
+        return light_of_led
+    return np.where(view.chances[light_of_led] > LONE_CHANCE, light_of_led, MISSING)

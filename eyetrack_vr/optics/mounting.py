@@ -11,6 +11,7 @@ from eyetrack_vr.optics.rig import Rig, nominal_rig
 
 SAME_RING_MM = 9.0  # between an LED and its nominal place; neighbours on the ring are 24 mm apart
 USUAL_ROLL_DEG = 20.0
+OTHER_UNIT = "other"
 SLIP_TRACKING_BY_LEDS = ("outline", "sideways", "coarse", "full")
 
 
@@ -21,12 +22,15 @@ class Mounting(NamedTuple):
     vive_ring: bool
 
     @property
+    def is_usual(self) -> bool:
+        """The camera sits as on one of the Vive add-ons: upright or upside down, and not mirrored."""
+        return not self.mirrored and not USUAL_ROLL_DEG <= abs(self.roll_deg) <= 180 - USUAL_ROLL_DEG
+
+    @property
     def unit(self) -> str:
-        if self.vive_ring and not self.mirrored and abs(self.roll_deg) < USUAL_ROLL_DEG:
-            return "Vive add-on, 120 Hz"
-        if self.vive_ring and not self.mirrored and abs(self.roll_deg) > 180 - USUAL_ROLL_DEG:
-            return "Vive add-on, 200 Hz"
-        return "other"
+        if not (self.vive_ring and self.is_usual):
+            return OTHER_UNIT
+        return "Vive add-on, 120 Hz" if abs(self.roll_deg) < 90 else "Vive add-on, 200 Hz"
 
     @property
     def slip_tracking(self) -> str:
@@ -46,7 +50,7 @@ def mounting_of(rig: Rig) -> Mounting:
 
 def numbered_alike(rig: Rig, design: Rig) -> bool:
     """Tells whether the extractor, which knows `design`, gives this rig's glints their numbers."""
-    return same_ring(rig, design) and not rig.mirrored
+    return same_ring(rig, design) and mounting_of(rig).is_usual
 
 
 def same_ring(rig: Rig, other: Rig) -> bool:

@@ -57,9 +57,9 @@ def eye_unet_loss(maps: Tensor, labels: dict[str, Tensor]) -> Tensor:
     loss = loss + 5 * absolute_error(Map.STRETCH_AXIAL, (xx - yy) / (xx + yy))
     loss = loss + 5 * absolute_error(Map.STRETCH_OBLIQUE, 2 * xy / (xx + yy))
     loss = loss + 2 * absolute_error(Map.LOG_IRIS, torch.log(labels["iris_px"] / CROP_IRIS_PX))
-    loss = loss + absolute_error(Map.OPENNESS, labels["openness"]) + 2 * absolute_error(Map.VISIBLE, visible)
+    loss = loss + 6 * absolute_error(Map.OPENNESS, labels["openness"]) + 2 * absolute_error(Map.VISIBLE, visible)
     upwards = (maps[:, Map.UP_X : Map.UP_Y + 1] * labels["up"].nan_to_num()[..., None, None]).sum(dim=1)
-    loss = loss + 1.2 * at_pupil(functional.softplus(-upwards) * labels["up"][:, :1, None].isfinite())
+    loss = loss + 0.6 * at_pupil(functional.softplus(-upwards) * labels["up"][:, :1, None].isfinite())
     return loss + 2 * _cross_entropy(maps[:, Map.OPENING], labels["opening"]).mean()
 
 

@@ -9,9 +9,12 @@ from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.extractor import Extractor
 from eyetrack_vr.features.network import Network, Provider
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS, Camera
+from eyetrack_vr.optics.rig import nominal_rig
+from eyetrack_vr.simulation.empty_scene import render_empty_scene
 from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.reflections import add_false_glints
-from eyetrack_vr.simulation.wearer import Moment, random_wearer
+from eyetrack_vr.simulation.render import expose
+from eyetrack_vr.simulation.wearer import Moment, leds_beside_camera, random_ring, random_wearer
 
 NETWORK = Network()
 LOOK = Moment(np.array([0.0, 100.0, 1000.0]))
@@ -39,6 +42,54 @@ def test_every_camera_mode_gives_the_pupil_and_each_glint_with_its_led(name, eye
     np.testing.assert_allclose(found.pupil.shape_px(), truth.pupil.shape_px(), atol=0.35)
     np.testing.assert_allclose(found.glints_px, truth.glints_px, atol=0.5)
     assert found.openness == pytest.approx(truth.openness, abs=0.16)
+
+
+@pytest.mark.parametrize("eye_id", [0, 1])
+@pytest.mark.parametrize("roll_deg", [180, 165, 15, 90])
+def test_a_still_of_a_turned_add_on_gets_the_usual_led_numbers(roll_deg, eye_id):
+    eye = random_wearer(1, rig=nominal_rig().rolled(np.radians(roll_deg)))[eye_id]
+    gray, truth = EyeCamera(eye, 1).labelled_frame(LOOK)
+    found = Extractor(eye_id, NETWORK).extract_still(gray)
+    assert pupil_error_px(found, truth) < 0.3
+    np.testing.assert_allclose(found.glints_px, truth.glints_px, atol=0.5)
+
+
+def test_the_other_generation_is_noticed_in_mid_stream():
+    extractor = Extractor(1, NETWORK)
+    for _ in range(200):
+        extractor.extract(WHOLE.gray)
+    found = [extractor.extract(np.ascontiguousarray(WHOLE.gray[::-1, ::-1])) for _ in range(200)]
+    np.testing.assert_allclose(found[-1].glints_px, 399 - WHOLE.truth.glints_px, atol=0.5)
+
+
+@pytest.mark.parametrize("rig", [leds_beside_camera(2), random_ring(np.random.default_rng(0), 8)])
+def test_an_unknown_ring_gives_its_lights_and_no_led_numbers(rig):
+    filming, extractor = EyeCamera(random_wearer(1, rig=rig)[1], 1), Extractor(1, NETWORK, network_every=1)
+    found = [extractor.extract(filming.frame(LOOK)) for _ in range(30)][-1]
+    true_px = filming.labelled_frame(LOOK).truth.all_lights()[:, None, :2]
+    assert np.linalg.norm(true_px - found.lights[:, :2], axis=2).min(axis=1).max() < 1
+    assert np.isnan(found.glints_px).all() and not found.swapped
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.integers(0, 10**6))
+def test_a_headset_that_nobody_wears_shows_no_pupil(seed):
+    rng = np.random.default_rng(seed)
+    gray = expose(rng, render_empty_scene(rng, (192, 192))[0], blur_px=1.0, noise=1.5, sharpening=0.3)
+    assert Extractor(0, NETWORK).extract_still(gray).confidence < 0.6
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_an_eye_whose_pupil_cannot_be_seen_is_not_confident(seed):
+    gray, truth = camera_of(1, seed=seed).labelled_frame(LOOK)
+    box = (truth.pupil[:2], (truth.pupil.major_px + 12, truth.pupil.minor_px + 12), np.degrees(truth.pupil.angle_rad))
+    washed_out = cv2.inpaint(gray, cv2.ellipse(np.zeros_like(gray), box, 1, -1), 5, cv2.INPAINT_TELEA)
+    assert Extractor(1, NETWORK).extract_still(washed_out).confidence < 0.6
+
+
+def test_a_blank_frame_has_no_openness_and_a_shut_eye_has_none_left():
+    assert np.isnan(Extractor(1, NETWORK).extract(np.zeros((192, 192), np.uint8)).openness)
+    assert Extractor(1, NETWORK).extract(camera_of(1).frame(LOOK._replace(lid_closure=1.0))).openness < 0.1
 
 
 @pytest.mark.parametrize("focal_px", [160.0, 950.0])

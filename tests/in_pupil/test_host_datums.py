@@ -20,6 +20,7 @@ from eyetrack_vr.features.network import Network
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
 from eyetrack_vr.optics.camera import upright_signs
 from eyetrack_vr.optics.ellipse import Ellipse
+from eyetrack_vr.optics.rig import nominal_rig
 from eyetrack_vr.pipeline.eye_pipeline import EyePipeline
 from eyetrack_vr.pipeline.mappers import CornealMapper
 from eyetrack_vr.protocol.columns import GAZE_COLUMNS, gaze_row, pupil_columns, pupil_row
@@ -230,6 +231,16 @@ def test_before_any_calibration_every_clear_eye_fits_and_is_confident(camera):
             )
             assert fit_advice([seen], network.rig, knows_rig=False) in (["Good fit"], ["Two LEDs hidden"])
             assert min(datum["confidence"] for datum in seen.datums + glintless.datums) > 0.8
+
+
+@pytest.mark.parametrize(("roll_deg", "unit"), [(0, "Vive add-on, 120 Hz"), (180, "Vive add-on, 200 Hz")])
+def test_both_generations_are_named_and_guided_at_once_whatever_rig_was_learnt(roll_deg, unit):
+    network, eye = Network(), random_wearer(1, rig=nominal_rig().rolled(np.radians(roll_deg)))[0]
+    for slip_mm, advice in (((0, 0, 0), "Good fit"), ((-13, 0, 0), "Move the lenses closer together")):
+        pipeline = EyePipeline(0, network, rig=nominal_rig().rolled(np.radians(roll_deg + 180)))
+        tracked = pipeline.follow(eye.true_features(Moment(AHEAD_MM, slip_mm=slip_mm), 0.0))
+        assert tracked.datums[1]["eyetrack_vr"]["mounting"]["unit"] == unit
+        assert fit_advice([tracked], pipeline.rig, knows_rig=pipeline.knows_rig)[0] == advice
 
 
 def words_shown(bench, colour=None):

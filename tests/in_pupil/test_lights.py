@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eyetrack_vr.features.lights import MAX_LIGHTS, find_lights
+from eyetrack_vr.features.lights import MAX_LIGHTS, Spots
 from eyetrack_vr.features.pattern import as_complex
 
 PLACES = np.arange(84) + 1j * np.arange(84)[:, None]
@@ -22,7 +22,7 @@ def frame(*centres_px, background=50, peak=255):
 
 
 def found(pixels, chances=EVERYWHERE):
-    return as_complex(find_lights(pixels, chances, ZOOM))
+    return as_complex(Spots(pixels, chances, ZOOM).lights)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -51,9 +51,18 @@ def test_the_pupils_edge_does_not_pull_a_glint_that_lies_on_it(centre_px, direct
 def test_only_lights_that_the_network_believes_in_are_given_and_the_likeliest_first():
     chances = np.zeros((14, 14), np.float32)
     chances[2:5, 2:5], chances[9:12, 9:12] = 0.4, 0.8
-    lights = find_lights(frame(20 + 20j, 62 + 62j, 20 + 62j), chances, ZOOM)
+    lights = Spots(frame(20 + 20j, 62 + 62j, 20 + 62j), chances, ZOOM).lights
     np.testing.assert_allclose(lights, [[62, 62, 0.8], [20, 20, 0.4]], atol=0.01)
     assert len(found(frame(20 + 20j), 0 * chances)) == len(found(np.full((84, 84), 50, np.uint8))) == 0
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(centres, directions, st.floats(0, 3))
+def test_a_spot_is_followed_exactly_or_given_up(centre_px, direction, moved_px):
+    spots, moved = Spots(frame(centre_px), EVERYWHERE, ZOOM), centre_px + moved_px * direction
+    followed = spots.follow(frame(moved))
+    assert abs(as_complex(spots.lights)[0] - moved) < 0.05 if followed else moved_px > 0.3
+    assert not spots.follow(frame(centre_px, peak=60))
 
 
 def test_a_shower_of_lights_is_cut_short():

@@ -156,6 +156,17 @@ def test_swapped_cameras_are_named_whatever_the_ring(rig):
     assert raised.value.failure is Failure.SWAPPED
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_at_one_distance_the_swapped_add_on_is_told_from_a_rolled_one_that_looks_the_same(seed):
+    rolled, usual = UnitWearer(seed, rig=nominal_rig().rolled(0.8)), UnitWearer(seed)
+    references, features = rolled.session(grid_targets_mm(10))
+    assert not rolled.calibrate(references, [frame._replace(swapped=True) for frame in features]).report.poor
+    references, features = usual.session(grid_targets_mm(10))
+    with pytest.raises(CalibrationError) as raised:
+        usual.calibrate(references, [frame._replace(eye_id=1 - frame.eye_id, swapped=True) for frame in features])
+    assert raised.value.failure is Failure.SWAPPED
+
+
 @pytest.mark.parametrize(
     "rig",
     [

@@ -1,6 +1,7 @@
 """What release 0.1.0 and older Pupils stored opens, and gives what Capture knew at the time."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,14 @@ import pytest
 from study_helpers import gaze_of, process, report_of, rows_of
 
 from eyetrack_vr.calibration.store import ProfileStore
+from eyetrack_vr.cli.main import main
+from eyetrack_vr.features.extractor import Extractor
+from eyetrack_vr.features.network import Network
 from eyetrack_vr.pipeline.methods import METHODS_BY_WORD, load_calibration
 from eyetrack_vr.protocol.recorded import recorded_events
 from eyetrack_vr.quality.tracks import camera_rate_hz
 from eyetrack_vr.recording.pldata import read_messages
+from eyetrack_vr.recording.video import gray_frames
 
 DATA = Path(__file__).parents[3] / "shared/data"
 RELEASED = DATA / "released-0.1.0"
@@ -107,3 +112,17 @@ def test_the_rate_of_real_timestamps_from_windows():
     assert camera_rate_hz(times_s[np.random.default_rng(0).random(len(times_s)) < 0.5]) == pytest.approx(
         true_hz, rel=0.02
     )
+
+
+def test_weights_of_the_release_still_track_and_can_be_tuned_further(recorded, tmp_path):
+    weights = tmp_path / "own.onnx"
+    weights.write_bytes(
+        subprocess.check_output(["git", "show", "c9e7f61:models/extractor.onnx"], cwd=Path(__file__).parent)
+    )
+    assert process(recorded, "--out", tmp_path / "out", "--model", weights) == 0
+    (validation,) = report_of(tmp_path / "out" / recorded.name)["validations"]
+    assert validation["overall"]["combined"]["accuracy_deg"] < 0.5
+    assert main(["train", "--fine-tune", str(weights), "--steps", "1", "--out", str(tmp_path / "tuned.onnx")]) == 0
+    gray = next(gray_frames(recorded / "eye0.mp4"))[1]
+    before, after = (Extractor(0, Network(path)).extract(gray) for path in (weights, tmp_path / "tuned.onnx"))
+    assert after.pupil[:2] == pytest.approx(before.pupil[:2], abs=0.3)
