@@ -24,6 +24,8 @@ from eyetrack_vr.protocol.pupil_datums import PupilDatums, model_key
 CLEAR_CONFIDENCE = 0.8
 NOTHING, PUPIL, GLINTS = range(3)  # what a provisional model was placed by
 MISFIT_PATIENCE_S, LOST_GLINTS_PATIENCE_S = 0.7, 10.0
+# A pause between frames is no misfit. On a busy CPU, placing the eye would itself make the next pause.
+FEWEST_MISFITS = 5
 
 
 class Tracked(NamedTuple):
@@ -56,6 +58,7 @@ class EyePipeline:
             return
         self._learnt_rig, self._rig_fields, self.knows_rig = rig, rig_fields, bool(key)
         self._placed_by, self._placed_size_px, self._fitted_s = NOTHING, (0, 0), math.nan
+        self._misfits = 0
         if profile and key:
             self._use(profile.eyes[self.eye_id], key)
         else:
@@ -73,8 +76,9 @@ class EyePipeline:
         if self._key is None and features.confidence >= CLEAR_CONFIDENCE:
             self._place_eye(features)
         state = self._tracker.update(features)
+        self._misfits += 1
         if state.status in FITTING:
-            self._fitted_s = features.timestamp_s
+            self._fitted_s, self._misfits = features.timestamp_s, 0
         if self._key and not self._numbered_as_extracted:
             features = features._replace(lights=features.all_lights(), glints_px=self._tracker.glints_px(state))
         return Tracked(features, state, self._datums(features, state))
@@ -83,9 +87,11 @@ class EyePipeline:
         """Only on better evidence, or when the model has stopped fitting: the scene-volume gazers need it steady."""
         seen = GLINTS if shows_known_ring(features) else PUPIL
         unfitted_s = abs(features.timestamp_s - self._fitted_s)
-        stale = unfitted_s > (MISFIT_PATIENCE_S if seen == GLINTS else LOST_GLINTS_PATIENCE_S)
+        patience_s = MISFIT_PATIENCE_S if seen == GLINTS else LOST_GLINTS_PATIENCE_S
+        stale = unfitted_s > patience_s and self._misfits >= FEWEST_MISFITS
         if seen > self._placed_by or features.size_px != self._placed_size_px or stale:
             self._placed_by, self._placed_size_px, self._fitted_s = seen, features.size_px, features.timestamp_s
+            self._misfits = 0
             with np.errstate(all="ignore"):
                 model, learnt = place_eye(features, self.network.rig, self._learnt_rig)
             if np.isfinite(model.rotation_centre_mm).all():

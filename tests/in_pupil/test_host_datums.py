@@ -282,3 +282,13 @@ def test_a_missing_onnxruntime_names_the_fix(idle, monkeypatch):
     idle.notify("start_plugin", name="HeadsetChoreography")
     assert "Install eyetrack_vr again" in words_shown(idle, RED)
     assert {datum["method"] for datum in on(idle.wear(0.1), "pupil")} == {"2d c++", "pye3d"}
+
+
+def test_pauses_between_frames_do_not_place_the_eye_anew():
+    features = FeatureWearer(0, CAMERA).hold(Moment(AHEAD_MM))[0]
+    pipeline = EyePipeline(features.eye_id, Network())
+    pipeline.follow(features)
+    tracker = pipeline._tracker
+    for second in range(1, 10):
+        pipeline.follow(features._replace(timestamp_s=features.timestamp_s + 3 * second))
+    assert pipeline._tracker is tracker
