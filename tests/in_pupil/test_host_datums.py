@@ -285,7 +285,7 @@ def test_a_missing_onnxruntime_names_the_fix(idle, monkeypatch):
 
 
 def test_pauses_between_frames_do_not_place_the_eye_anew():
-    features = FeatureWearer(0, CAMERA).hold(Moment(AHEAD_MM))[0]
+    features = FeatureWearer(0).hold(Moment(AHEAD_MM))[0]
     pipeline = EyePipeline(features.eye_id, Network())
     pipeline.follow(features)
     tracker = pipeline._tracker
