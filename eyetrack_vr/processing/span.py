@@ -22,13 +22,20 @@ def recording_clock(eyes: Sequence[EyeVideo], pupil_times_s: Array | None, event
     told = [event for event in events if isinstance(event, ClockStep)]
     by_eye = [RecordingClock(eye.times_s, told) for eye in eyes]
     clock = max(by_eye, key=lambda one: (len(one.epochs), one.span_s[1] - one.span_s[0]))
-    if pupil_times_s is not None and len(pupil_times_s):
+    if pupil_times_s is not None and _outlast_the_videos(pupil_times_s, eyes):
         by_datums = RecordingClock(pupil_times_s, told)
         if len(by_datums.epochs) > len(clock.epochs) and abs(by_datums.span_s[0] - clock.span_s[0]) < SAME_START_S:
             clock = by_datums
     for other in by_eye:
         clock.include(other)
     return clock
+
+
+def _outlast_the_videos(pupil_times_s: Array, eyes: Sequence[EyeVideo]) -> bool:
+    """If not, the datums know of no more steps, and one eye that lags the other by a second would pass for one."""
+    filmed = np.flatnonzero(np.isin(pupil_times_s, np.concatenate([eye.times_s for eye in eyes])))
+    later_s = pupil_times_s[filmed.max(initial=-1) + 1 :]
+    return len(later_s) > 0 and bool(np.nanmax(later_s) - np.nanmin(later_s) > STOPPING_S)
 
 
 def recording_span_s(

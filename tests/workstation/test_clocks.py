@@ -3,6 +3,7 @@
 import re
 import struct
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from eyetrack_vr.analysis.tables import write_table
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.files import write_json
 from eyetrack_vr.processing.destination import FORMAT, STAMP, VERSION
+from eyetrack_vr.processing.span import recording_clock
 
 INFO = {"start_time_synced_s": 100.0, "start_time_system_s": 1.7e9}
 
@@ -42,6 +44,15 @@ def test_drift_and_steps_are_followed(step_s):
     twice = np.abs(true_s - 500.5) < (6 if step_s == -5 else 0)
     assert found_s[~twice] == pytest.approx(true_s[~twice], abs=1e-4, rel=0)
     assert np.isnan(found_s[twice][2:-2]).all()
+
+
+def test_an_eye_that_lags_is_no_step_of_the_clock():
+    frames_s = 100 + np.arange(900) / 30
+    datums_s = np.concatenate([frames_s, frames_s + 0.001])
+    arrivals_s = np.r_[frames_s, np.where(abs(frames_s - 111) < 1, 112.01, frames_s + 0.001)]  # one eye stalls
+    eyes = [SimpleNamespace(times_s=frames_s + lag_s) for lag_s in (0, 0.001)]
+    assert recording_clock(eyes, datums_s[np.argsort(arrivals_s, kind="stable")], []).steps == []
+    assert len(recording_clock(eyes, np.r_[np.sort(datums_s), 50 + np.arange(100) / 30], []).steps) == 1
 
 
 def xdf_stream(number, name, kind, rate_hz, times_s, offsets):
