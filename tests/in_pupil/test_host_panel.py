@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from host_double.bench import AHEAD_MM, on, shut
+from host_double.bench import AHEAD_MM, UNITY, last, on, shut
 
 from eyetrack_vr.capture.drawing import Box, Text
 from eyetrack_vr.capture.world_view import HEADLINE_SIZE, WorldPanel
@@ -86,3 +86,13 @@ def test_a_mark_that_comes_with_the_stop_is_recorded(chosen):
     waiting.append({"label": "trial_end"})
     chosen.notify("recording.should_stop")
     assert saved == [{"label": "trial_end"}]
+
+
+def test_the_aspect_that_the_unity_package_states_serves_a_later_run_of_hmd_eyes(chosen):
+    targets_mm = grid_targets_mm(10)
+    chosen.begin_run(aspect=float(np.float32(UNITY.aspect)), validation=False, target_count=len(targets_mm))
+    chosen.show(targets_mm)
+    assert chosen.end_run()["subject"] == "calibration.successful"
+    chosen.set(validate_next=True)
+    chosen.calibrate(grid_targets_mm(8))
+    assert last(chosen.published, "eyetrack_vr.validation.result")["overall"]["combined"]["accuracy_deg"] < 0.3

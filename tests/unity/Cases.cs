@@ -34,14 +34,15 @@ public class Cases
         session.Calibrate();
         Run(32, () => drawn[link.NowS] = Target() == null ? new Vector3() : Quaternion.Inverse(head.rotation) * Target().position);
         Message start = link.With("calibration.should_start").Single();
-        Expect(start["aspect"].Equals(1.0) && start["validation"].Equals(false) && start["target_count"].Equals(18));
+        Expect(start["aspect"].Equals(0.9f) && start["validation"].Equals(false) && start["target_count"].Equals(18));
         Expect((Vector(start["translation_eye0"]) - new Vector3(32, 0, 0)).magnitude < 0.01);
         Expect(link.With("calibration.add_ref_data").Count == 18);
         foreach (Message sample in link.With("calibration.add_ref_data").SelectMany(sent => (object[])sent["ref_data"]))
         {
             double timeS = (double)sample["timestamp"];
             var shown = drawn.Where(frame => frame.Key > timeS - 0.28 && frame.Key <= timeS).ToList();
-            Expect(shown.Count > 20 && shown.All(frame => (1000 * frame.Value - Vector(sample["mm_pos"])).magnitude < 0.01));
+            Vector3 undividedMm = Vector3.Scale(Vector(sample["mm_pos"]), new Vector3(1, 0.9f, 1));
+            Expect(shown.Count > 20 && shown.All(frame => (1000 * frame.Value - undividedMm).magnitude < 0.01));
         }
         Expect(link.With("calibration.should_stop").Single()["aborted"].Equals(false) && Target() == null && results.Count == 0);
         Answer("calibration.successful", new Message { ["error_deg"] = 0.25, ["poor"] = true, ["warnings"] = new object[] { "odd" } });

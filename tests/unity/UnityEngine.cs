@@ -176,7 +176,7 @@ namespace UnityEngine
     }
 
     public partial class MonoBehaviour : Behaviour { }
-    public partial class Camera : Behaviour { public static Camera main => Engine.All<Camera>().FirstOrDefault(); }
+    public partial class Camera : Behaviour { public float aspect { get; set; } = 0.9f; public static Camera main => Engine.All<Camera>().FirstOrDefault(); }
     public class Collider : Component { public bool enabled { get; set; } }
     public class BoxCollider : Collider { public Vector3 center { get; set; } public Vector3 size { get; set; } = Vector3.one; }
     public class SphereCollider : Collider { public Vector3 center { get; set; } public float radius { get; set; } = 0.5f; }

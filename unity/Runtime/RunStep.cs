@@ -11,10 +11,12 @@ namespace EyetrackVR
         const float FindS = 1;  // for the wearer to find the first target
         const float SettleS = 0.3f, SampleStepS = 0.035f;  // as in hmd-eyes' default settings
         const int FewestSamples = 5;  // a target stays for longer when the frame rate breaks down
+        const float LeastAspect = 0.4f, MostAspect = 3f;  // what Capture accepts
 
         readonly Vector3[] targetsM;
         Dictionary<string, object> scores;
         bool started;
+        float aspect;
 
         public RunStep(EyeSession session, SessionStep kind, Vector3[] targetsM) : base(session, kind)
         {
@@ -27,9 +29,10 @@ namespace EyetrackVR
                 session.ShowTarget(targetsM[0]);
             foreach (object frame in Wait(FindS))
                 yield return frame;
+            aspect = CameraAspect();
             var start = new Dictionary<string, object>
             {
-                ["aspect"] = 1.0,  // y is sent as it is drawn
+                ["aspect"] = aspect,
                 ["validation"] = Result.Step == SessionStep.Validate,
                 ["target_count"] = targetsM.Length,
             };
@@ -70,17 +73,25 @@ namespace EyetrackVR
         {
             session.ShowTarget(targetM);
             float endS = Time.realtimeSinceStartup + session.secondsPerTarget;
+            float[] sentMm = Millimetres(new Vector3(targetM.x, targetM.y / aspect, targetM.z));
             var samples = new List<object>();
             for (float waitS = SettleS; Time.realtimeSinceStartup < endS || samples.Count < FewestSamples; waitS = SampleStepS)
             {
                 foreach (object frame in Wait(waitS))
                     yield return frame;
-                samples.Add(new Dictionary<string, object> { ["mm_pos"] = Millimetres(targetM), ["timestamp"] = Link.NowS });
+                samples.Add(new Dictionary<string, object> { ["mm_pos"] = sentMm, ["timestamp"] = Link.NowS });
             }
             Link.Record("calibration.add_ref_data", new Dictionary<string, object> { ["ref_data"] = samples.ToArray() });
         }
 
         void Stop(bool aborted) => Link.Record("calibration.should_stop", new Dictionary<string, object> { ["aborted"] = aborted });
+
+        // y is divided by it as hmd-eyes does. The profile keeps the ratio, for later runs by hmd-eyes, which sends none.
+        float CameraAspect()
+        {
+            var camera = Link.Head.GetComponent<Camera>();
+            return camera != null && camera.aspect > LeastAspect && camera.aspect < MostAspect ? camera.aspect : 1;
+        }
 
         // Where Unity renders each eye's picture from. Without a headset Capture assumes a typical pair.
         static void AddEyePositions(Dictionary<string, object> start)
