@@ -100,14 +100,16 @@ def test_capture_player_and_process_give_the_same_gaze(recorded, tmp_path, monke
     (folder / "world.intrinsics").write_bytes(msgpack.packb({"(1280, 720)": {**camera, "cam_type": "radial"}}))
     assert process(folder, "--out", tmp_path / "out") == 0
 
-    live = [gaze for gaze in on(published, "gaze") if gaze["confidence"] >= 0.6]
+    # Capture's filters start at the calibration, and the others' with the recording, so they first have to settle.
+    settled_s = on(published, "gaze")[0]["timestamp"] + 0.5
+    live = [gaze for gaze in on(published, "gaze") if gaze["confidence"] >= 0.6 and gaze["timestamp"] > settled_s]
     player = {gaze["timestamp"]: gaze for gaze in in_player(folder, tmp_path / "player")}
     rows = {float(row["gaze_timestamp"]): row for row in rows_of(tmp_path / "out/r/gaze_positions.csv")}
     assert len(live) > 30
     for gaze in live:
         again, row = player[gaze["timestamp"]], rows[gaze["timestamp"]]
         points_mm = np.array([again["gaze_point_3d"], [float(row[f"gaze_point_3d_{axis}"]) for axis in "xyz"]])
-        assert degrees_between(points_mm, np.array(gaze["gaze_point_3d"])).max() < 0.02
+        assert degrees_between(points_mm, np.array(gaze["gaze_point_3d"])).max() < 0.005
         for norm_pos in (again["norm_pos"], (float(row["norm_pos_x"]), float(row["norm_pos_y"]))):
             assert norm_pos == pytest.approx(gaze["norm_pos"], abs=3e-4)
     (calibration,) = report_of(tmp_path / "out/r")["calibrations"]
