@@ -25,7 +25,7 @@ MISFIT_RATIO_LIMIT = 1.7  # to the baseline's, as the mean of the eyes
 WORSE_EYE_SHARE = 0.35  # of the limit: the most that the worse eye adds, as glare or make-up seldom spoils both
 OWN_MISFIT_MM = 0.032  # what the model misses of the wearer's own eye once the headset has moved; sharp cameras see it
 ONE_EYE_WEIGHT = 0.6  # one eye has no second to vouch for it, so it has to be further off
-LEAST_MISFIT = 0.5  # the noise of a profile has a floor, so cleaner frames than this say nothing more
+LEAST_MISFIT = 0.7  # the noise of a profile has a floor, so cleaner frames than this say nothing more
 WITHHELD_CONFIDENCE_SHARE = 0.5  # takes every confidence under 0.6, and can be undone for a validation
 # For a profile without a baseline. Its noise was fitted so that its wearer's misfit is at most about 1.
 TYPICAL_BASELINE = WearerBaseline({0: 1.0, 1: 1.0}, 0.3)
