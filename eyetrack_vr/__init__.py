@@ -1,3 +1,3 @@
 """Corneal-reflection eye tracking for VR research."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
