@@ -24,6 +24,7 @@ from eyetrack_vr.optics.rig import MAX_LEDS, Rig
 
 SAME_RING_SD = 0.085  # shares of the pattern's radius; LEDs that are 2 mm off
 LOG_FOCAL_SD, ROLL_SD_RAD = 0.25, 0.15  # of the camera's search
+OTHER_LED_CHANCE_SHARE = 0.8  # of a known ring's own; a steady streak looks less like a glint than they do
 SNAP_RAD = 0.26  # a camera that is turned by about 0° or 180° from a known one is taken to be just so
 RING_RADIUS_MM, OFF_RING_SD_MM = (14.0, 36.0), 2.5
 # Standard deviations for LEDs that nobody knows. Those of a headset lie about in the plane of its lens.
@@ -63,10 +64,11 @@ def _start_from_known(
     match = best_match(radius_px * design.glints, pattern.places, pattern.chances, SAME_RING_SD * radius_px, anywhere)
     if match is None or match.found < min(leds, max(3, math.ceil(0.6 * leds))):
         return None
-    unexplained = pattern.likely()
-    unexplained[match.light_of_led[match.light_of_led != MISSING]] = False
+    matched = match.light_of_led[match.light_of_led != MISSING]
+    unexplained = pattern.likely() & (pattern.chances > OTHER_LED_CHANCE_SHARE * np.median(pattern.chances[matched]))
+    unexplained[matched] = False
     places = (pattern.places[unexplained] - match.middle) / (match.scale * radius_px)
-    if len(design.other_leds(places)) or len(places) > 2 * max(match.found - 3, 0):
+    if len(design.other_leds(places, match.light_of_led)) or len(places) > 2 * max(match.found - 3, 0):
         return None
     rig = _snapped(rig.rolled(cmath.phase(match.scale)), prior.rig)
     points = np.c_[pattern.points, np.full(len(pattern.points), np.nan)][:, match.light_of_led]

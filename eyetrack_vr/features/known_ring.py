@@ -35,9 +35,10 @@ ROLL_SD_RAD, OTHER_ROLL_LOG_ODDS, MIRRORED_LOG_ODDS = 0.17, -3.5, -1.5
 MOST_UP_LOG_ODDS = 1.0  # the network learns it from renders, so one glint more outweighs it
 LEAST_LOG_ODDS, LEAST_TOTAL_CHANCE = 8.5, 1.4  # of a match, and the sum of its lights' chances
 ON_RING, BESIDE_GLINT = 0.17, 0.3  # shares of the radius
+ASTRAY_GLINT = 0.5  # so near an LED that has no glint, a light may be that LED's
 RING_POINTS = 48
 LEAST_RADIUS_RAD = 0.02  # for the pattern of one or two LEDs
-LEAST_CHANCE = 0.2  # of a light that gets a number
+DOUBTFUL_CHANCE = 0.2  # a light under it gets a number only if it is very near its place
 VOTES, SAME_ROLL_RAD = 9, 0.4
 FRAMES_PER_SEARCH, FRAMES_PER_SEARCH_IN_DOUBT = 20, 4  # of frames in which the lights changed
 
@@ -53,6 +54,7 @@ class EyeLandmarks(NamedTuple):
 class Orientation(NamedTuple):
     mirrored: bool
     roll: complex  # of unit length; 0 where the lights are not this ring's
+    whole: bool = False  # as many lights were seen as the ring has LEDs
 
 
 class DesignPattern(NamedTuple):
@@ -65,10 +67,11 @@ class DesignPattern(NamedTuple):
     def mirrored(self) -> "DesignPattern":
         return self._replace(glints=self.glints.conj(), ring=self.ring.conj())
 
-    def other_leds(self, places: Array) -> Array:
+    def other_leds(self, places: Array, light_of_led: Array) -> Array:
         """Picks those of some unexplained lights that lie on the ring. Ghosts and streaks lie outside it."""
         on_ring = abs(places[:, None] - self.ring).min(axis=1) < ON_RING
-        others: Array = places[on_ring & (abs(places[:, None] - self.glints).min(axis=1) > BESIDE_GLINT)]
+        reach = np.where(light_of_led == MISSING, ASTRAY_GLINT, BESIDE_GLINT)
+        others: Array = places[on_ring & (abs(places[:, None] - self.glints) > reach).all(axis=1)]
         return others
 
 
@@ -105,7 +108,7 @@ class KnownRing:
 
     def name(self, points: Array, chances: Array, eye: EyeLandmarks) -> Array:
         """Returns the index of each LED's light, or MISSING."""
-        chances = np.where(chances > LEAST_CHANCE, chances, 1e-9)
+        chances = chances * np.minimum(chances / DOUBTFUL_CHANCE, 1) ** 4
         self._since_search += 1
         wait = FRAMES_PER_SEARCH_IN_DOUBT if self._in_doubt else FRAMES_PER_SEARCH
         if len(points) >= 3 and (len(self._votes) < 3 or self._since_search >= wait):
@@ -130,11 +133,15 @@ class KnownRing:
     def _vote(self, points: Array, chances: Array, eye: EyeLandmarks) -> None:
         self._since_search = 0
         found = self._search(points, chances, eye)
-        if found is not None:
+        # Part of the ring fits it in several ways, and so cannot outvote a sight of all of it.
+        if found is not None and (found.whole or not any(vote.whole for vote in self._votes)):
             self._votes.append(found)
-            support = [sum(_alike(one, other) for other in self._votes) for one in self._votes]
-            if max(support) > sum(_alike(self._orientation, other) for other in self._votes):
+            support = [self._support(one) for one in self._votes]
+            if max(support) > self._support(self._orientation):
                 self._adopt(self._votes[support.index(max(support))])
+
+    def _support(self, orientation: Orientation) -> int:
+        return sum(1 + vote.whole for vote in self._votes if _alike(orientation, vote))
 
     def _search(self, points: Array, chances: Array, eye: EyeLandmarks) -> Optional[Orientation]:
         """None where the frame says too little."""
@@ -148,20 +155,21 @@ class KnownRing:
             or match.log_odds < LEAST_LOG_ODDS
             or chances[matched].sum() < LEAST_TOTAL_CHANCE
         ):
-            return Orientation(False, 0j) if np.count_nonzero(likely) > 3 else None
-        likely[matched] = False
+            return Orientation(False, 0j, True) if np.count_nonzero(likely) >= self.leds else None
+        likely[matched], whole = False, len(matched) == self.leds
         design = self._design.mirrored() if match is mirrored else self._design
-        others, before = design.other_leds((points[likely] - match.middle) / match.scale), self._other_leds
-        self._other_leds = others
+        others = design.other_leds((points[likely] - match.middle) / match.scale, match.light_of_led)
+        before, self._other_leds = self._other_leds, others
         # A false light may fall on the ring once, but an LED that the design lacks is there every time.
         if len(others) > match.found - 3 or (abs(others[:, None] - before) < ON_RING).any():
-            return Orientation(False, 0j)
+            return Orientation(False, 0j, whole)
         # A few lights fit almost any ring at some roll or mirroring, so the less usual it is, the more it takes.
         if len(matched) < (self.leds if not _is_usual_roll(match.scale) else 4 if match is mirrored else 3):
             return None
-        if self._frames and self._contradicts(match, points):
+        found = Orientation(match is mirrored, match.scale / abs(match.scale), whole)
+        if self._frames and _alike(found, self._orientation) and self._contradicts(match, points):
             self._frames, self._pattern = 0, self._unlearnt.copy()
-        return Orientation(match is mirrored, match.scale / abs(match.scale))
+        return found
 
     def _contradicts(self, match: Match, points: Array) -> bool:
         """Tells whether the learnt pattern has no place for a glint that the design finds: it is another unit's."""

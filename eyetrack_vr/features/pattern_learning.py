@@ -12,7 +12,7 @@ STRAY_SHARE, LEAST_STRAY_MM = 0.055, 0.07
 SLIP_SD_MM, LOG_SIZE_SD, TURN_SD_RAD = 1.0, 0.1, 0.07
 MIN_VIEWS, MIN_SHARE_OF_VIEWS = 3, 0.2
 SPLIT_SDS = 6.0  # two places this close that are never lit together are one glint's
-LED_SHARE_OF_VIEWS, LED_CHANCE, LED_SHARE_OF_BEST = 0.3, 0.3, 0.55
+LED_SHARE_OF_VIEWS, LED_CHANCE, LED_SHARE_OF_BEST = 0.3, 0.18, 0.5
 LEAST_MOTION = 0.15  # as a share of the pupil's; glare on spectacles stands still
 
 

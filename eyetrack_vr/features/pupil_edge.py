@@ -15,7 +15,7 @@ LONGEST_BAND = 0.8  # of the pupil's radius
 VISIBLE_STEP, VISIBLE_STEP_SHARE = 2.5, 0.04  # grey levels, plus a share of the level; less is lost in noise
 GLARE_RISE = 60  # grey levels above the rest of the pupil
 LID_SLOPE_FACTOR = 2.0  # an edge so much steeper than the rest of the outline is a lid's
-SHADING_LEVELS = 10.0  # the most that costs nothing on the labelled training frames
+FAINT_CONTRAST = 8.0  # grey levels, at which an edge is unsure by one of the network's pixels
 MIN_RAYS = 10
 FITTING_STEPS, CLEAN_EDGE_PX = 3, 0.15
 MAX_PASSES, SETTLED_SHARE = 3, 0.5
@@ -94,8 +94,8 @@ def _fit_edge(prediction: NetworkPrediction, levels: Array, ellipse: Shape, reac
 
     mass, moment = _MASS_AND_MOMENT @ np.maximum(slopes - 0.35 * steepest, 1e-6)
     shifts_px = moment / mass * min(reach_px, LONGEST_BAND * radius_px)
-    # Shading and texture displace a faint edge smoothly, which the scatter of the rays does not show.
-    bias_px = SHADING_LEVELS * prediction.zoom / max(contrast, 1.0)
+    # Shading displaces a very faint edge smoothly, which the scatter of the rays does not show.
+    bias_px = prediction.zoom * (FAINT_CONTRAST / max(contrast, 1.0)) ** 3
     change = _fit(shifts_px, clear, radius_px, prediction, bias_px) / radius_px
     dx, dy, grow, axial, oblique = change.tolist()
     if abs(grow) + math.hypot(axial, oblique) > 0.8:

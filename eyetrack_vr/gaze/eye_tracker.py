@@ -62,10 +62,6 @@ class EyeTracker:
         self._last = self._track(features)
         return self._last
 
-    def glints_px(self, state: EyeState) -> Array:
-        """Returns a state's glints by this rig's LEDs, all NaN if they could not be named."""
-        return np.full((self._leds, 2), np.nan) if state.glints_px is None else state.glints_px
-
     def _forget(self) -> None:
         self._centre, self._unit = RotationCentre(self.model.rotation_centre_mm), UnitCheck(self.model)
         self._variables = np.zeros(VARIABLES)
@@ -106,7 +102,7 @@ class EyeTracker:
             rotation_centre_lens_mm=outputs[ROTATION_CENTRE],
             optical_axis_lens=outputs[OPTICAL_AXIS],
             pupil_centre_lens_mm=outputs[PUPIL_CENTRE],
-            glints_px=named(lights, light_of_led),
+            glints_px=named(lights, np.where(solution.fitted, light_of_led, MISSING)),
         )
 
     def _conclude(

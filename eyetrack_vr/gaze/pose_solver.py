@@ -27,6 +27,7 @@ class Solution(NamedTuple):
     glints_seen: int
     glints_used: int
     misfit: float
+    fitted: Array  # by LED: its glint was used
 
     def gaze_sd_deg(self) -> float:
         """Along each axis, from this frame's noise alone."""
@@ -80,6 +81,5 @@ class PoseSolver:
                 scales[SHAPE], softened = scales[SHAPE] / odd_shape, True  # a lid bends the shape first
             else:
                 misfit = (sum(squares) / max(2 * glints - 1, 2)) ** 0.5 if size < SMALL_STEP else np.inf
-                return Solution(
-                    variables, table[0] + step @ table[1:], table[1:], covariance, glints_seen, glints, misfit
-                )
+                outputs, fitted = table[0] + step @ table[1:], scales[GLINTS.start : -3 : 2] > 0
+                return Solution(variables, outputs, table[1:], covariance, glints_seen, glints, misfit, fitted)

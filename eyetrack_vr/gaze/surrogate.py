@@ -14,6 +14,7 @@ from eyetrack_vr.arrays import Array, dot, stack, unit
 from eyetrack_vr.calibration.model import EyeModel
 from eyetrack_vr.optics.eye import Pose, lens_from_eye, point_on_optical_axis_mm
 from eyetrack_vr.optics.forward import pupil_centre_eye_mm
+from eyetrack_vr.optics.rig import MAX_LEDS
 
 VARIABLES = 6
 DEGREE, HIGHEST_POWERS = 5, (3, 3, 3, 5, 5, 3)
@@ -23,8 +24,9 @@ MIDDLE_DIAMETER_MM, DIAMETER_MM = 4.7, 3.5
 LEAST_FACING = 0.33  # cosine between the optical axis and the camera; beyond it the pupil's far edge is out of sight
 
 # Outputs, counted from the end; the measured vector comes before them.
-ROTATION_CENTRE, OPTICAL_AXIS, PUPIL_CENTRE = slice(-12, -9), slice(-9, -6), slice(-6, -3)
-GAZE_ANGLES, DIAMETER = slice(-3, -1), -1
+ROTATION_CENTRE, OPTICAL_AXIS, PUPIL_CENTRE = slice(-24, -21), slice(-21, -18), slice(-18, -15)
+GAZE_ANGLES, DIAMETER = slice(-15, -13), -13
+GLINT_RADII_SQUARED = slice(-MAX_LEDS, None)  # from the optical axis, by LED
 
 _POWERS = np.array([p for p in itertools.product(*(range(top + 1) for top in HIGHEST_POWERS)) if sum(p) <= DEGREE])
 _EXPONENTS = np.arange(DEGREE + 1.0)
@@ -68,13 +70,15 @@ class Surrogate:
         """The outputs that the polynomial stands for, for (n,) poses."""
         anatomy, gaze = self._model.anatomy, self._model.gaze_direction_headset(pose)
         pupil_mm = (lens_from_eye(pose) @ pupil_centre_eye_mm(anatomy, pose)[..., None])[..., 0]
+        image = self._model.image(pose)
         columns = (
-            self._model.image(pose).vector_px(),
+            image.vector_px(),
             pose.rotation_centre_mm,
             pose.optical_axis,
             point_on_optical_axis_mm(anatomy, pose, 0.0) + pupil_mm,
             np.arcsin(gaze[:, :2]),
             pose.pupil_diameter_mm,
+            np.pad(image.glint_radius_mm**2, ((0, 0), (0, MAX_LEDS - len(self._model.rig.leds_mm)))),
         )
         return np.column_stack(columns)
 

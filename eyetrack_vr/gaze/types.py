@@ -41,7 +41,7 @@ class EyeState(NamedTuple):
     rotation_centre_lens_mm: Array
     optical_axis_lens: Array
     pupil_centre_lens_mm: Array
-    glints_px: Optional[Array] = None  # the frame's lights by the rig's LEDs, as in `EyeFeatures`, if they were named
+    glints_px: Optional[Array] = None  # the lights that fitted, by the rig's LEDs as in `EyeFeatures`
 
 
 class Gaze(NamedTuple):

@@ -48,11 +48,6 @@ def mounting_of(rig: Rig) -> Mounting:
     return Mounting(len(rig.leds_mm), round(math.degrees(roll_rad), 1), rig.mirrored, same_ring(rig, nominal))
 
 
-def numbered_alike(rig: Rig, design: Rig) -> bool:
-    """Tells whether the extractor, which knows `design`, gives this rig's glints their numbers."""
-    return same_ring(rig, design) and mounting_of(rig).is_usual
-
-
 def same_ring(rig: Rig, other: Rig) -> bool:
     """Tells whether two rigs have the same LEDs in the same order."""
     if rig.leds_mm.shape != other.leds_mm.shape:

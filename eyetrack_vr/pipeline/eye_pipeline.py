@@ -13,9 +13,9 @@ from eyetrack_vr.features.extractor import Extractor
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
-from eyetrack_vr.gaze.types import FITTING, EyeState
+from eyetrack_vr.gaze.types import FITTING, EyeState, Status
 from eyetrack_vr.optics.ellipse import Ellipse
-from eyetrack_vr.optics.mounting import numbered_alike
+from eyetrack_vr.optics.mounting import same_ring
 from eyetrack_vr.optics.rig import Rig, rig_to_dict
 from eyetrack_vr.pipeline.provisional import place_eye, shows_known_ring
 from eyetrack_vr.protocol import Message
@@ -32,6 +32,14 @@ class Tracked(NamedTuple):
     features: EyeFeatures
     state: EyeState
     datums: List[Message]
+
+
+def with_tracked_glints(features: EyeFeatures, state: EyeState, rig: Rig, design: Rig) -> EyeFeatures:
+    """Numbers the glints as the tracker did. Where it did not fit, the extractor's stand if they are this rig's."""
+    glints_px = state.glints_px if state.status is not Status.POOR_FIT else None
+    if glints_px is None:
+        glints_px = features.glints_px if same_ring(rig, design) else np.full((len(rig.leds_mm), 2), np.nan)
+    return features._replace(lights=features.all_lights(), glints_px=glints_px)
 
 
 class EyePipeline:
@@ -79,8 +87,8 @@ class EyePipeline:
         self._misfits += 1
         if state.status in FITTING:
             self._fitted_s, self._misfits = features.timestamp_s, 0
-        if self._key and not self._numbered_as_extracted:
-            features = features._replace(lights=features.all_lights(), glints_px=self._tracker.glints_px(state))
+        if self._key:
+            features = with_tracked_glints(features, state, self.rig, self.network.rig)
         return Tracked(features, state, self._datums(features, state))
 
     def _place_eye(self, features: EyeFeatures) -> None:
@@ -105,7 +113,6 @@ class EyePipeline:
             key,
         )
         self.rig, self.mounting = model.rig, self._datums.mounting
-        self._numbered_as_extracted = numbered_alike(model.rig, self.network.rig)
 
     def _blank(self, timestamp_s: float) -> EyeFeatures:
         return EyeFeatures(

@@ -12,7 +12,7 @@ from eyetrack_vr.features.pattern import fit_similarity
 from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.optics.eye import Anatomy
 from eyetrack_vr.optics.forward import GLINTS
-from eyetrack_vr.optics.mounting import numbered_alike
+from eyetrack_vr.optics.mounting import same_ring
 from eyetrack_vr.optics.rig import Rig
 
 ENOUGH_GLINTS = 3
@@ -38,7 +38,12 @@ def place_eye(features: EyeFeatures, design: Rig, learnt: Optional[Rig]) -> Prov
         distance_mm = float(np.linalg.norm(rig.typical_cornea_centre_mm - rig.camera_mm)) - IRIS_AHEAD_MM
         focal_px = features.iris_px * distance_mm / (2 * float(Anatomy().limbus_radius_mm))
         return Provisional(provisional_model(rig, features, vectors_px[:, : GLINTS.start], focal_px), False)
-    if learnt and numbered_alike(learnt, design) and abs(_roll_rad(features, learnt)) < SAME_ROLL_RAD:
+    if (
+        learnt
+        and not learnt.mirrored
+        and same_ring(learnt, design)
+        and abs(_roll_rad(features, learnt)) < SAME_ROLL_RAD
+    ):
         return Provisional(provisional_model(learnt, features), True)
     roll_rad = _roll_rad(features, design)
     half_turns_rad = math.pi * round(roll_rad / math.pi)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.gaze.eye_tracker import EyeTracker
-from eyetrack_vr.optics.mounting import numbered_alike
+from eyetrack_vr.pipeline.eye_pipeline import with_tracked_glints
 from eyetrack_vr.pipeline.timeline import Stage, Timeline
 from eyetrack_vr.processing.frames import SpooledFrames
 from eyetrack_vr.protocol import Message, columns
@@ -19,16 +19,16 @@ DETAILS_CSV = "eyetrack_vr_gaze.csv"
 
 
 def write_features(recording: RecordingFolder, frames: SpooledFrames, profile: Profile | None, folder: Path) -> None:
-    """The glints of a ring that the extractor does not know get their numbers from the profile."""
+    """Numbers the glints by the profile, whose model knows better than the extractor where each is due."""
     models = profile.eyes if profile else {}
-    trackers = {one: EyeTracker(eye) for one, eye in models.items() if not numbered_alike(eye.rig, frames.design)}
+    trackers = {eye_id: EyeTracker(model) for eye_id, model in models.items()}
     leds = max([frames.spools[0].leds, *(len(model.rig.leds_mm) for model in models.values())])
     with csv_writer(folder / FEATURES_CSV, feature_columns(leds)) as writer:
         for spool in frames.spools:
             names, tracker = [video.name for video in recording.videos[spool.eye_id]], trackers.get(spool.eye_id)
             for part, frame, features in spool.frames():
                 if tracker:
-                    features = features._replace(glints_px=tracker.glints_px(tracker.update(features)))
+                    features = with_tracked_glints(features, tracker.update(features), tracker.model.rig, frames.design)
                 spare = [None] * (2 * leds - features.glints_px.size)
                 writer.writerow(feature_row(names[part], frame, features) + spare)
 
