@@ -25,6 +25,7 @@ from eyetrack_vr.optics.rig import MAX_LEDS, Rig
 SAME_RING_SD = 0.085  # shares of the pattern's radius; LEDs that are 2 mm off
 LOG_FOCAL_SD, ROLL_SD_RAD = 0.25, 0.15  # of the camera's search
 OTHER_LED_CHANCE_SHARE = 0.8  # of a known ring's own; a steady streak looks less like a glint than they do
+GHOST_ANGLE_RAD = 0.45  # round the lens; a ghost lies about on the spoke of its LED
 SNAP_RAD = 0.26  # a camera that is turned by about 0° or 180° from a known one is taken to be just so
 RING_RADIUS_MM, OFF_RING_SD_MM = (14.0, 36.0), 2.5
 # Standard deviations for LEDs that nobody knows. Those of a headset lie about in the plane of its lens.
@@ -133,8 +134,12 @@ def _on_one_ring(leds_mm: Array, chances: Array) -> Array:
     radii_mm = abs(a - centres)
     off_sds = np.nan_to_num(abs(places - centres[:, None]) - radii_mm[:, None], nan=np.inf) / OFF_RING_SD_MM
     support = np.exp(-0.5 * off_sds**2) @ chances * (radii_mm > RING_RADIUS_MM[0]) * (radii_mm < RING_RADIUS_MM[1])
-    on_ring = np.flatnonzero(off_sds[support.argmax()] < 2.5)
-    return on_ring if support.max() > 0 and len(on_ring) >= 4 else every
+    on_ring = off_sds[support.argmax()] < 2.5
+    if support.max() == 0 or on_ring.sum() < 4:
+        return every
+    sure = chances > OTHER_LED_CHANCE_SHARE * np.median(chances[on_ring])
+    alone = abs(np.angle(places[:, None] / places[on_ring])).min(axis=1) > GHOST_ANGLE_RAD
+    return np.flatnonzero(on_ring | (sure & alone))
 
 
 def _numbering(leds_mm: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.calibration.model import EyeModel
 from eyetrack_vr.features.pattern import MISSING, View, named
-from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
+from eyetrack_vr.features.types import LIKELY_CHANCE, USABLE_CONFIDENCE, EyeFeatures
 from eyetrack_vr.gaze.glint_naming import GlintNamer
 from eyetrack_vr.gaze.pose_solver import HELD_SD_MM, PoseSolver, Solution
 from eyetrack_vr.gaze.rays import Ray
@@ -20,7 +20,6 @@ from eyetrack_vr.optics.camera import focal_ratio
 from eyetrack_vr.optics.forward import CENTRE, GLINTS, SHAPE
 
 WORTH_SOLVING = 0.2  # confidence in the pupil
-SURE_CHANCE = 0.7  # that a light is a glint
 OUTLINE_SD_MM = 3.0  # how far the eye may have moved, where only the pupil's outline can tell
 TIME_JUMP_S = 0.5
 HALF_CONFIDENCE_SD_DEG, HALF_CONFIDENCE_MISFIT = 2.0, 9.0
@@ -77,14 +76,14 @@ class EyeTracker:
         if measured is None:
             return self._lost(features, Status.OTHER_CAMERA)
         solution, light_of_led = self._solve(*measured, features.timestamp_s)
-        self._anchored, sure_lights = None, int(np.count_nonzero(lights[:, 2] > SURE_CHANCE))
-        mismatch = None if self._provisional else self._unit.update(features, solution, sure_lights)
+        self._anchored, likely_lights = None, int(np.count_nonzero(lights[:, 2] > LIKELY_CHANCE))
+        mismatch = None if self._provisional else self._unit.update(features, solution, likely_lights)
         if mismatch or not math.isfinite(solution.misfit):
             self._variables = np.zeros(VARIABLES)
             return self._lost(features, mismatch or Status.POOR_FIT)
 
         self._variables = solution.variables
-        disputed = _disputed(solution, min(sure_lights, self._leds))
+        disputed = _disputed(solution, min(likely_lights, self._leds))
         status, confidence, sd_deg, outputs = self._conclude(features, measured[0], solution, disputed)
         diameter_mm = float(outputs[DIAMETER])
         measurable = PUPIL_DIAMETER_RANGE_MM[0] <= diameter_mm <= PUPIL_DIAMETER_RANGE_MM[1]
@@ -185,9 +184,9 @@ class EyeTracker:
         return direction
 
 
-def _disputed(solution: Solution, sure_lights: int) -> bool:
+def _disputed(solution: Solution, likely_lights: int) -> bool:
     """Most glints were false, or the headset has jumped, or two glints fit only loosely and no third can decide."""
-    seen = max(solution.glints_seen, sure_lights)
+    seen = max(solution.glints_seen, likely_lights)
     if solution.glints_used == 2:
         return seen > 3 or solution.misfit > DISPUTED_MISFIT
     return solution.glints_used < 2 <= seen

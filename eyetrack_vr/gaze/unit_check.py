@@ -23,7 +23,7 @@ class UnitCheck:
         self._knows_up = model.up_logit > SURE_UP_LOGIT
         self._confirmed, self._frames, self._upright_logit = False, 0, 0.0
 
-    def update(self, features: EyeFeatures, solution: Solution, sure_lights: int) -> Optional[Status]:
+    def update(self, features: EyeFeatures, solution: Solution, likely_lights: int) -> Optional[Status]:
         """Returns what is wrong, or None."""
         fits = solution.glints_used >= CONFIRMING_GLINTS and solution.misfit < CONFIRMING_MISFIT
         self._confirmed |= fits
@@ -34,6 +34,6 @@ class UnitCheck:
             return None
         if features.swapped and not self._can_look_swapped and not self._confirmed:
             return Status.SWAPPED
-        strays = self._leds >= 3 and min(sure_lights, self._leds) - solution.glints_used >= STRAY_GLINTS
+        strays = self._leds >= 3 and min(likely_lights, self._leds) - solution.glints_used >= STRAY_GLINTS
         turned = self._knows_up and self._upright_logit < -SURE_UP_LOGIT
         return Status.OTHER_CAMERA if not self._confirmed and (strays or turned) else None
