@@ -27,7 +27,7 @@ LOG_FOCAL_SD, ROLL_SD_RAD = 0.25, 0.15  # of the camera's search
 OTHER_LED_CHANCE_SHARE = 0.8  # of a known ring's own; a steady streak looks less like a glint than they do
 GHOST_ANGLE_RAD = 0.45  # round the lens; a ghost lies about on the spoke of its LED
 SNAP_RAD = 0.26  # a camera that is turned by about 0° or 180° from a known one is taken to be just so
-RING_RADIUS_MM, OFF_RING_SD_MM = (14.0, 36.0), 2.5
+RING_RADIUS_MM, OFF_RING_SD_MM = (14.0, 45.0), 2.5
 # Standard deviations for LEDs that nobody knows. Those of a headset lie about in the plane of its lens.
 HEADSET_LED_SD_MM, OTHER_LED_SD_MM = (8.0, 8.0, 2.0), (10.0, 10.0, 10.0)
 HEADSET_CAMERA_SD_MM, OTHER_CAMERA_SD_MM, UNKNOWN_ANGLE_SD_DEG = 2.5, 8.0, 12.0
@@ -139,7 +139,7 @@ def _on_one_ring(leds_mm: Array, chances: Array) -> Array:
         return every
     sure = chances > OTHER_LED_CHANCE_SHARE * np.median(chances[on_ring])
     alone = abs(np.angle(places[:, None] / places[on_ring])).min(axis=1) > GHOST_ANGLE_RAD
-    return np.flatnonzero(on_ring | (sure & alone))
+    return np.flatnonzero(on_ring | (sure & alone & (off_sds[support.argmax()] < 5)))
 
 
 def _numbering(leds_mm: Array) -> Array:

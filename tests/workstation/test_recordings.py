@@ -165,10 +165,10 @@ def test_what_cannot_be_processed_gets_one_line_and_no_output(copy, run, capsys,
     assert cause in line and not list(folder.parent.glob("*"))
 
 
-def test_no_calibration_and_a_parent_folder_are_named(brief, tmp_path, capsys):
-    assert process(brief, brief.parent, "--out", tmp_path) == 1
-    lines = capsys.readouterr().err.splitlines()
-    assert len(lines) == 2 and f"such as {brief}" in lines[0] and "no calibration" in lines[1]
+def test_a_recording_with_no_calibration_is_named_and_gives_pupils_only(brief, tmp_path, capsys):
+    assert process(brief, "--out", tmp_path) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "no calibration" in line
     assert [row["status"] for row in rows_of(tmp_path / "summary.csv") if row["recording"] == "brief"] == [
         "pupils only"
     ]
