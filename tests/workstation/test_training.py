@@ -132,7 +132,7 @@ def test_fine_tuning_starts_from_the_shipped_model_and_follows_the_labels(tmp_pa
     (tmp_path / "labels.csv").write_text("file,pupil_x,pupil_y,pupil_visible\neye.png,,,0")
 
     def prediction(steps):
-        options = ["--fine-tune", "--labelled", str(tmp_path), "--labelled-share", "1", "--steps", steps]
+        options = ["--fine-tune", "--labelled", str(tmp_path), "--labelled-share", "1", "--rate", "2", "--steps", steps]
         assert main(["train", "--out", str(tmp_path / "tuned.onnx"), *options]) == 0
         return NetworkPrediction(Network(tmp_path / "tuned.onnx"), gray, window, (-1, 1))
 
