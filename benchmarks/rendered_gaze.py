@@ -31,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--unit", choices=UNITS, default="addon200")
     parser.add_argument("--wearers", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=200)
     arguments, network, outcomes = parser.parse_args(), Network(), {}
     for seed in range(arguments.first_seed, arguments.first_seed + arguments.wearers):
         eyes = UNITS[arguments.unit](seed)

@@ -20,12 +20,14 @@ from eyetrack_vr.optics import spherical
 from eyetrack_vr.optics.camera import Camera
 from eyetrack_vr.optics.eye import Anatomy, fixate, point_on_optical_axis_mm, resting_pose
 from eyetrack_vr.optics.forward import CENTRE, GLINTS, image_eye
+from eyetrack_vr.optics.mounting import mounting_of
 from eyetrack_vr.optics.rig import MAX_LEDS, Rig
 
 SAME_RING_SD = 0.085  # shares of the pattern's radius; LEDs that are 2 mm off
 LOG_FOCAL_SD, ROLL_SD_RAD = 0.25, 0.15  # of the camera's search
 OTHER_LED_CHANCE_SHARE = 0.8  # of a known ring's own; a steady streak looks less like a glint than they do
 GHOST_ANGLE_RAD = 0.45  # round the lens; a ghost lies about on the spoke of its LED
+GHOST_RING_RADII = 1.2  # ghosts and streaks lie further out; a sure light within this is an LED that the rig lacks
 SNAP_RAD = 0.26  # a camera that is turned by about 0° or 180° from a known one is taken to be just so
 RING_RADIUS_MM, OFF_RING_SD_MM = (14.0, 45.0), 2.5
 # Standard deviations for LEDs that nobody knows. Those of a headset lie about in the plane of its lens.
@@ -66,10 +68,13 @@ def _start_from_known(
     if match is None or match.found < min(leds, max(3, math.ceil(0.6 * leds))):
         return None
     matched = match.light_of_led[match.light_of_led != MISSING]
+    if np.count_nonzero(pattern.likely()[matched]) < min(leds, 3):
+        return None
     unexplained = pattern.likely() & (pattern.chances > OTHER_LED_CHANCE_SHARE * np.median(pattern.chances[matched]))
     unexplained[matched] = False
     places = (pattern.places[unexplained] - match.middle) / (match.scale * radius_px)
-    if len(design.other_leds(places, match.light_of_led)) or len(places) > 2 * max(match.found - 3, 0):
+    ghosts = 2 * max(match.found - 3, 0) * mounting_of(rig).is_usual  # the add-on has them; elsewhere they may be LEDs
+    if (design.ring_radii(places) < GHOST_RING_RADII).any() or len(places) > ghosts:
         return None
     rig = _snapped(rig.rolled(cmath.phase(match.scale)), prior.rig)
     points = np.c_[pattern.points, np.full(len(pattern.points), np.nan)][:, match.light_of_led]

@@ -67,6 +67,12 @@ class DesignPattern(NamedTuple):
     def mirrored(self) -> "DesignPattern":
         return self._replace(glints=self.glints.conj(), ring=self.ring.conj())
 
+    def ring_radii(self, places: Array) -> Array:
+        """Returns how far out each place is: 1 on the ring, and 0 in its middle."""
+        spokes, ring_spokes = places - self.ring.mean(), self.ring - self.ring.mean()
+        radii: Array = abs(spokes / ring_spokes[abs(np.angle(spokes[:, None] / ring_spokes)).argmin(axis=1)])
+        return radii
+
     def other_leds(self, places: Array, light_of_led: Array) -> Array:
         """Picks those of some unexplained lights that lie on the ring. Ghosts and streaks lie outside it."""
         on_ring = abs(places[:, None] - self.ring).min(axis=1) < ON_RING

@@ -4,8 +4,9 @@ from typing import List, NamedTuple, Sequence, Tuple
 
 import numpy as np
 
-from eyetrack_vr.arrays import Array
+from eyetrack_vr.arrays import Array, stack
 from eyetrack_vr.features.pattern import GLINT_PER_PUPIL_MOTION, MISSING, View, best_match, near
+from eyetrack_vr.features.types import LIKELY_CHANCE
 
 # How far a glint strays from its place as the eye turns: a share of the pattern's radius, and at least so much.
 STRAY_SHARE, LEAST_STRAY_MM = 0.055, 0.07
@@ -13,7 +14,7 @@ SLIP_SD_MM, LOG_SIZE_SD, TURN_SD_RAD = 1.0, 0.1, 0.07
 MIN_VIEWS, MIN_SHARE_OF_VIEWS = 3, 0.2
 SPLIT_SDS = 6.0  # two places this close that are never lit together are one glint's
 LED_SHARE_OF_VIEWS, LED_CHANCE, LED_SHARE_OF_BEST = 0.3, 0.18, 0.5
-LEAST_MOTION = 0.15  # as a share of the pupil's; glare on spectacles stands still
+MIN_LONE_VIEWS, MOST_PACE_ERROR, MOST_STRAY_MM = 5, 0.4, 0.3  # for a light that no others vouch for
 
 
 class LearntPattern(NamedTuple):
@@ -51,9 +52,15 @@ def learn_pattern(views: Sequence[View], px_per_mm: float) -> LearntPattern:
             [own[np.isfinite(own)].mean() for own in ((points - middles[:, None]) / scales[:, None]).T], complex
         )
     chances = np.array([np.append(view.chances, np.nan)[own] for view, own in zip(views, lights)])
-    if not len(places) or not _moves_with_pupil(middles, np.array([view.pupil for view in views])):
-        return LearntPattern(places[:0], np.zeros(0), points[:, :0], middles * np.nan)
-    return LearntPattern(places - places.mean(), np.nanmean(chances, axis=0), points, middles + places.mean() * scales)
+    pupils, chances = np.array([view.pupil for view in views]), np.nanmean(chances, axis=0)
+    # Three sure glints vouch for each other, even through a slip. With fewer, specks could pass for a pattern.
+    kept = list(range(len(places)))
+    if np.count_nonzero(chances > LIKELY_CHANCE) < 3:
+        kept = [index for index in kept if _moves_as_a_glint(points[:, index], pupils, px_per_mm)]
+    points, places = points[:, kept], places[kept]
+    middle = places.sum() / max(len(places), 1)
+    middles = np.where(np.isfinite(points).any(axis=1), middles + middle * scales, np.nan)
+    return LearntPattern(places - middle, chances[kept], points, middles)
 
 
 def stray_sd_px(places: Array, px_per_mm: float) -> float:
@@ -82,6 +89,11 @@ def _well_supported(places: Array, seen: Array, sd_px: float) -> List[int]:
     return kept
 
 
-def _moves_with_pupil(middles: Array, pupils: Array) -> bool:
-    found = np.isfinite(middles)
-    return bool(np.std(middles[found]) > LEAST_MOTION * np.std(pupils[found]))
+def _moves_as_a_glint(points: Array, pupils: Array, px_per_mm: float) -> bool:
+    """Tells whether a light follows the pupil smoothly, at about half its pace. Glare and specks stand still."""
+    seen = np.isfinite(points)
+    terms = stack(pupils, pupils.conj(), 1.0)[seen]
+    weights = np.linalg.lstsq(terms, points[seen], rcond=None)[0]
+    stray_px = np.median(abs(terms.dot(weights) - points[seen]))
+    follows = abs(weights[0] - GLINT_PER_PUPIL_MOTION) + abs(weights[1]) < MOST_PACE_ERROR
+    return bool(seen.sum() >= MIN_LONE_VIEWS and follows and stray_px < MOST_STRAY_MM * px_per_mm)
