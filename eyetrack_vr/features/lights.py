@@ -20,6 +20,7 @@ FLOOR_SHARE = 0.15  # of the rise; a higher floor would lock the centre to whole
 LONGEST_FOLLOW_PX, FADED_SHARE, DOUBTFUL_CHANCE = 0.35, 0.6, 0.3
 FAINTEST_SHARE = 0.2  # of the rise of the three likeliest; the LEDs are about equally bright
 LARGEST_AREA_FACTOR = 1.2
+WAIST_SHARE = 0.8
 FAINTEST_RIVAL_SHARE = 0.25  # of a spot's peak; a fainter neighbour is its halo or the iris
 
 
@@ -86,6 +87,13 @@ def _peaks(raised: Array, zoom: float, margin_px: int) -> Tuple[Array, Array]:
     is_peak = (bulge == cv2.dilate(bulge, _square(max(round(zoom), 1)))) & (raised >= MIN_RISE)
     rows, columns = np.nonzero(is_peak[margin_px:-margin_px, margin_px:-margin_px])
     peaks_px = np.array([columns, rows]).T + margin_px
+    # One glint that is merely long may bulge at both ends, but it has no waist.
+    bulges, between_px = bulge[peaks_px[:, 1], peaks_px[:, 0]], (peaks_px + peaks_px[:, None]) // 2
+    joined = bulge[between_px[..., 1], between_px[..., 0]] > WAIST_SHARE * bulges[:, None]
+    joined &= abs(peaks_px - peaks_px[:, None]).max(axis=2, initial=0) <= 1.5 * margin_px
+    joined = (joined & joined.T) | np.eye(len(bulges), dtype=bool)
+    kept = ~(joined & (bulges > bulges[:, None])).any(axis=1)
+    peaks_px = np.rint(joined[kept].dot(peaks_px) / joined[kept].sum(axis=1, keepdims=True)).astype(int)
     return peaks_px, smooth[peaks_px[:, 1], peaks_px[:, 0]]
 
 

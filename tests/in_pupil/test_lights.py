@@ -3,7 +3,7 @@
 import cmath
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eyetrack_vr.features.lights import MAX_LIGHTS, Spots
@@ -35,6 +35,7 @@ def test_a_glint_is_told_from_a_ghost_that_touches_it(centre_px, direction, radi
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(centres, directions, st.floats(0, 0.6))
+@example(40 + 40j, 1 + 0j, 0.6)
 def test_a_long_glint_keeps_its_middle(centre_px, direction, radii_each_way):
     (light,) = found(frame(*(centre_px + direction * RADIUS_PX * radii_each_way * np.linspace(-1, 1, 7))))
     assert abs(light - centre_px) < 0.15

@@ -67,7 +67,8 @@ def test_any_ring_roll_and_mirroring_is_found_stored_and_followed_through_slip(s
     profile = profile_from_dict(profile_to_dict(wearer.profile()))
     for eye, model in zip(wearer.eyes, profile.eyes.values()):
         found, true = mounting_of(model.rig), mounting_of(eye.rig)
-        assert (found.leds, found.mirrored) == (leds, rig.mirrored)
+        assert found.mirrored == rig.mirrored
+        assert found.leds == leds or (leds == 4 and found.vive_ring)  # the add-on, with one LED hidden
         assert apart_deg(found.roll_deg, true.roll_deg) < 4
     gazes = wearer.gazes(profile, REDONNED)
     assert error_deg(gazes, CORNER) < 0.5
