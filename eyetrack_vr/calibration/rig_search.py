@@ -70,11 +70,14 @@ def _start_from_known(
     matched = match.light_of_led[match.light_of_led != MISSING]
     if np.count_nonzero(pattern.likely()[matched]) < min(leds, 3):
         return None
-    unexplained = pattern.likely() & (pattern.chances > OTHER_LED_CHANCE_SHARE * np.median(pattern.chances[matched]))
+    sure = pattern.chances > OTHER_LED_CHANCE_SHARE * np.median(pattern.chances[matched])
+    radii = design.ring_radii((pattern.places - match.middle) / (match.scale * radius_px) + 1e-9)
+    unexplained, on_ring = pattern.likely(), radii < GHOST_RING_RADII
     unexplained[matched] = False
-    places = (pattern.places[unexplained] - match.middle) / (match.scale * radius_px)
-    ghosts = 2 * max(match.found - 3, 0) * mounting_of(rig).is_usual  # the add-on has them; elsewhere they may be LEDs
-    if (design.ring_radii(places) < GHOST_RING_RADII).any() or len(places) > ghosts:
+    # The add-ons have ghosts and streaks. With a camera that sits otherwise, such lights are likelier to be LEDs.
+    usual = mounting_of(rig).is_usual
+    ghosts = 2 * max(match.found - 3, 0) * usual
+    if (unexplained & on_ring & (sure | (not usual))).any() or np.count_nonzero(unexplained & sure) > ghosts:
         return None
     rig = _snapped(rig.rolled(cmath.phase(match.scale)), prior.rig)
     points = np.c_[pattern.points, np.full(len(pattern.points), np.nan)][:, match.light_of_led]
