@@ -37,7 +37,7 @@ def test_real_frames_of_both_add_ons_either_way_up(tmp_path, name, turned):
     (np.tile(gray.shape[::-1], 6) - 1 - labels if turned else labels).to_csv(tmp_path / "labels.csv")
     figures = detect(tmp_path, folder, tmp_path / "labels.csv")
     assert figures["pupil_hit_pct"] == 100
-    assert figures["glint_hit_pct"] >= 90
+    assert figures["glint_hit_pct"] >= 100 * 11 / 12
     assert (
         figures["glint_false_pct"] <= 100 * (2 if turned else 1) / 12
     )  # a streak, and a faint spot where LED 0 is due
