@@ -5,10 +5,10 @@ from typing import NamedTuple, Tuple
 import numpy as np
 
 from eyetrack_vr.arrays import Array, Scalars, unit
+from eyetrack_vr.optics.cornea import FORWARD
 from eyetrack_vr.optics.rig import Rig
 
 AHEAD_OF_ROTATION_CENTRE_MM = np.array([0.0, 0.0, 26.0])  # 13 mm to the apex, and the usual vertex distance
-FORWARD = np.array([0.0, 0.0, 1.0])
 
 
 class Spectacles(NamedTuple):
