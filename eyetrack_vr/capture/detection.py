@@ -21,6 +21,7 @@ from eyetrack_vr.pipeline.eye_pipeline import EyePipeline, Tracked
 from eyetrack_vr.protocol import Message
 from eyetrack_vr.protocol.subjects import EYE_STATUS
 from eyetrack_vr.quality.tracks import camera_rate_hz
+from eyetrack_vr.slow_steps import announce_slow_step
 
 logger = logging.getLogger(__name__)
 
@@ -110,6 +111,7 @@ class Detection:
 
     def _configure(self, choice: Choice) -> None:
         on, provider, weights, profile, rig = choice
+        announce_slow_step()
         try:
             if not on:
                 self._pipeline = None

@@ -1,25 +1,36 @@
 """Works on frames beside the eye process's loop, which has to go on recording video."""
 
+import sys
 import threading
 import time
 from collections import deque
-from typing import Callable, Deque, Generic, List, Optional, TypeVar
+from typing import Callable, Deque, Generic, List, Optional, Tuple, TypeVar
 
+from eyetrack_vr.capture.signals import LockSignal, timed_signal
+from eyetrack_vr.slow_steps import listen_for_slow_steps
+
+SLOW_WORK_S = 0.005  # a frame at 200 Hz
+# Slow work runs for a slice and then pauses. The loop may have to win the GIL back several times in a 5 ms frame.
+SLICE_S = 0.0005
+PAUSE_S = 0.0001  # long enough for a thread that waits for the GIL to wake and take it
 Result = TypeVar("Result")
 
 
 class Worker(Generic[Result]):
-    """One thread that sleeps when it has nothing to do. What it is given must not raise."""
+    """One thread that sleeps when it has nothing to do. What it is given must not raise.
+
+    Python takes the GIL from a busy thread only after a timed wait: 5 ms, and on Windows up to a 15.6 ms tick more.
+    So a job that announces a slow step, or follows three slow jobs, gives the GIL up by itself.
+    """
 
     def __init__(self) -> None:
         self.skipped = 0
-        self._waiting: Deque[Callable[[], Result]] = deque(maxlen=1)  # a queue would only add age
+        self._waiting: Deque[Tuple[int, Callable[[], Result]]] = deque(maxlen=1)  # a queue would only add age
         self._results: Deque[Result] = deque()
         self._durations_s = deque([0.0], maxlen=3)
-        self._stopped = False
-        # Bare locks as signals: an Event or a Future costs several times as much for each frame.
-        self._wake, self._idle = threading.Lock(), threading.Lock()
-        self._wake.acquire()
+        self._expected_s, self._slice_end_s, self._paused_s = 0.0, 0.0, 0.0
+        self._submitted, self._finished, self._stopped = 0, 0, False
+        self._wake, self._go_on, self._pause = LockSignal(), timed_signal(), timed_signal()
         threading.Thread(target=self._work, name="eyetrack_vr", daemon=True).start()
 
     def submit(self, work: Callable[[], Result], patience_s: float) -> List[Result]:
@@ -28,33 +39,49 @@ class Worker(Generic[Result]):
         It waits for this one only if it can be expected in time.
         """
         self.skipped += _take(self._waiting) is not None
-        was_idle = self._idle.acquire(blocking=False)
-        self._waiting.append(work)
-        _signal(self._wake)
-        if was_idle and min(tuple(self._durations_s)) < patience_s and self._idle.acquire(timeout=patience_s):
-            _signal(self._idle)
+        in_time = self._finished == self._submitted and self._expected_s < patience_s
+        self._submitted += 1
+        self._go_on.clear()
+        self._waiting.append((self._submitted, work))
+        self._wake.set()
+        if in_time:
+            self._go_on.wait(patience_s)
         return [self._results.popleft() for _ in range(len(self._results))]
 
     def stop(self) -> None:
         self._stopped = True
-        _signal(self._wake)
+        self._wake.set()
 
     def _work(self) -> None:
-        while self._wake.acquire() and not self._stopped:
-            work = _take(self._waiting)
-            if work:
-                start_s = time.perf_counter()
-                self._results.append(work())
-                self._durations_s.append(time.perf_counter() - start_s)
-            if not self._waiting:
-                _signal(self._idle)
+        listen_for_slow_steps(self._run_in_slices)
+        while not self._stopped:
+            self._wake.wait()
+            job = _take(self._waiting)
+            if job and not self._stopped:
+                self._run(*job)
 
+    def _run(self, number: int, work: Callable[[], Result]) -> None:
+        start_s, self._paused_s = time.perf_counter(), 0.0
+        if self._expected_s > SLOW_WORK_S:
+            self._run_in_slices()
+        self._results.append(work())
+        sys.setprofile(None)
+        self._durations_s.append(time.perf_counter() - start_s - self._paused_s)
+        self._expected_s = min(self._durations_s)
+        self._finished = number
+        self._go_on.set()
 
-def _signal(lock: threading.Lock) -> None:
-    try:  # noqa: SIM105  (`suppress` is slow)
-        lock.release()
-    except RuntimeError:  # it is signalled already
-        pass
+    def _run_in_slices(self) -> None:
+        """Ends the loop's wait, and has the rest of this work pause between its calls. The hook is this thread's."""
+        self._go_on.set()
+        sys.setprofile(self._pause_if_due)
+
+    def _pause_if_due(self, *_: object) -> None:
+        now_s = time.perf_counter()
+        if now_s >= self._slice_end_s:
+            self._pause.wait(PAUSE_S)
+            resumed_s = time.perf_counter()
+            self._slice_end_s, self._paused_s = resumed_s + SLICE_S, self._paused_s + resumed_s - now_s
 
 
 def _take(slot: Deque[Result]) -> Optional[Result]:

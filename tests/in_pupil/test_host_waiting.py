@@ -1,0 +1,96 @@
+"""The eye loop is never held for a frame: not by Windows' tick, and not by a worker that keeps the GIL."""
+
+import sys
+import threading
+
+import numpy as np
+import pytest
+from host_double.windows import TICK_S, Windows
+
+from eyetrack_vr.capture.detection import Detection
+from eyetrack_vr.capture.signals import timed_signal
+from eyetrack_vr.capture.worker import Worker
+from eyetrack_vr.slow_steps import announce_slow_step
+
+FOREVER_S = 30.0
+GRAY = np.zeros((192, 192), np.uint8)
+
+
+@pytest.mark.parametrize("has_high_resolution", [True, False])
+@pytest.mark.parametrize("rate_hz", [120, 200])
+def test_a_stuck_frame_holds_the_loop_for_less_than_a_frame_on_windows(monkeypatch, rate_hz, has_high_resolution):
+    windows, release, held_s = Windows(monkeypatch, has_high_resolution), threading.Event(), []
+    monkeypatch.setattr(Detection, "_track", lambda *_: (release.wait(FOREVER_S) and None, 0.0))
+    for phase in np.linspace(0, 1, 16):
+        detection = Detection(0, synchronous=False)
+        first_s = (windows.now_s // TICK_S + 1 + phase) * TICK_S
+        for arrived_s in first_s + np.arange(5) / rate_hz:
+            windows.now_s = max(windows.now_s, arrived_s)
+            assert detection.on_frame(GRAY, arrived_s, None) == []
+            held_s.append(windows.now_s - arrived_s)
+        detection.stop()
+    release.set()
+    assert max(held_s) < 1 / rate_hz
+    assert (max(held_s) > 0.0025) == has_high_resolution  # long enough for a frame's result, where that is safe
+
+
+@pytest.mark.parametrize("announced", [True, False])
+def test_slow_work_pauses_often_and_on_no_tick(monkeypatch, announced):
+    def work():
+        if announced:
+            announce_slow_step()
+        for _ in range(1000):
+            windows.now_s += 5e-5
+            times_s.append(windows.now_s)
+        finished.set()
+
+    windows, worker = Windows(monkeypatch), Worker()
+    for _ in range(1 if announced else 4):
+        times_s, finished = [], threading.Event()
+        worker.submit(work, 0.0)
+        assert finished.wait(FOREVER_S)
+    worker.stop()
+    steps_s = np.diff(times_s)
+    paused = np.flatnonzero(steps_s > 1e-4)
+    assert steps_s.max() < 0.001 and len(paused) > 50 and np.diff(paused).max() * 5e-5 < 0.001
+
+
+def test_the_loop_turns_beside_slow_work_though_python_never_takes_the_gil_away():
+    def work():
+        announce_slow_step()
+        started.set()
+        enough = any(len(turns) == 20 for _ in range(20_000_000))
+        outcomes.append(enough)
+        finished.set()
+
+    worker, camera, turns, outcomes = Worker(), timed_signal(), [], []
+    started, finished, interval_s = threading.Event(), threading.Event(), sys.getswitchinterval()
+    sys.setswitchinterval(FOREVER_S)
+    try:
+        worker.submit(work, FOREVER_S)
+        assert started.wait(FOREVER_S)
+        for _ in range(20):
+            camera.wait(0.001)
+            turns.append(worker.submit(lambda: None, FOREVER_S))
+        assert finished.wait(FOREVER_S) and outcomes == [True]
+    finally:
+        sys.setswitchinterval(interval_s)
+        worker.stop()
+
+
+def test_quick_work_after_slow_work_runs_unhindered():
+    worker, finished = Worker(), threading.Event()
+    worker.submit(lambda: announce_slow_step() or finished.set(), FOREVER_S)
+    assert finished.wait(FOREVER_S)
+    hooks, finished = [], threading.Event()
+    worker.submit(lambda: hooks.append(sys.getprofile()) or finished.set(), FOREVER_S)
+    assert finished.wait(FOREVER_S) and hooks == [None]
+    worker.stop()
+
+
+def test_a_signal_gives_its_handles_back(monkeypatch):
+    windows = Windows(monkeypatch)
+    signal = timed_signal()
+    assert windows.handles
+    del signal
+    assert not windows.handles
