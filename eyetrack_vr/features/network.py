@@ -2,6 +2,7 @@
 
 import enum
 import json
+import zlib
 from pathlib import Path
 from typing import Any, Optional
 
@@ -29,6 +30,7 @@ class Network:
         self.fallback_reason: Optional[str] = None
         if not path.is_file():
             raise InputError(f"the weights are missing: {path}")
+        self.checksum = f"{zlib.crc32(path.read_bytes()):08x}"  # recorded with the features
         try:
             self._session = open_session(path, provider)
         except InputError as error:

@@ -10,6 +10,7 @@ from typing import Tuple
 
 import numpy as np
 
+from eyetrack_vr.algebra import product, solve
 from eyetrack_vr.arrays import Array, dot, stack, unit
 from eyetrack_vr.calibration.model import EyeModel
 from eyetrack_vr.optics.eye import Pose, lens_from_eye, point_on_optical_axis_mm
@@ -47,8 +48,10 @@ class Surrogate:
         with np.errstate(all="ignore"):
             outputs = self.exact(pose)
         weighted = terms.T * (weights * np.isfinite(outputs).all(axis=1))
-        coefficients = np.linalg.solve(weighted @ terms, weighted @ np.nan_to_num(outputs)).T
-        self._coefficients = np.vstack([coefficients, *(coefficients @ d for d in _derivatives())]).astype(np.float32)
+        coefficients = solve(product(weighted, terms), product(weighted, np.nan_to_num(outputs))).T
+        self._coefficients = np.vstack([coefficients, *(product(coefficients, d) for d in _derivatives())]).astype(
+            np.float32
+        )
 
     def __call__(self, variables: Array) -> Array:
         """(7, outputs): the values, then their derivatives by each variable."""

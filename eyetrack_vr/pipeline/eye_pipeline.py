@@ -109,7 +109,7 @@ class EyePipeline:
     def _use(self, model: EyeModel, key: Optional[str]) -> None:
         self._tracker, self._datums, self._key = (
             EyeTracker(model, provisional=key is None),
-            PupilDatums(model, key),
+            PupilDatums(model, key, self.network.checksum),
             key,
         )
         self.rig, self.mounting = model.rig, self._datums.mounting

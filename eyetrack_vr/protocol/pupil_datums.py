@@ -57,10 +57,13 @@ def datum_2d(features: EyeFeatures) -> Message:
 
 
 class PupilDatums:
-    """Writes one eye's datums. `key` is `model_key`, or None for a model from before any calibration."""
+    """Writes one eye's datums. `key` is `model_key`, or None for a model from before any calibration.
 
-    def __init__(self, model: EyeModel, key: Optional[str] = None) -> None:
-        self._model, self._key = model, key
+    `weights` is the checksum of the network that finds the features.
+    """
+
+    def __init__(self, model: EyeModel, key: Optional[str] = None, weights: Optional[str] = None) -> None:
+        self._model, self._key, self._weights = model, key, weights
         self._raw_from_lens = model.rig.lens_from_upright_camera * np.array([*upright_signs(model.display.eye_id), 1])
         self._camera_mm = (model.rig.camera_mm @ self._raw_from_lens).tolist()
         # Before a calibration, only a known ring says how the camera sits.
@@ -110,6 +113,7 @@ class PupilDatums:
         guessed = "typical eye" if features.stated_focal_px else "typical eye, dummy intrinsics"
         return {
             "version": DATUM_VERSION,
+            "weights": self._weights,
             "size_px": features.size_px,
             "stated_focal_px": features.stated_focal_px,
             "pupil_px": features.pupil and tuple(map(float, features.pupil)),

@@ -1,6 +1,6 @@
 """Eye movements in time, with saccades on the main sequence."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Saccade(NamedTuple):
         return 1.875 * self.amplitude_deg / self.duration_s
 
 
-def angles_deg(times_s: Array, saccades: list[Saccade]) -> Array:
+def angles_deg(times_s: Array, saccades: Sequence[Saccade]) -> Array:
     """Returns how far right and up the eye has turned by each time."""
     angles = np.zeros((len(times_s), 2))
     for saccade in saccades:
