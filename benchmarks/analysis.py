@@ -16,9 +16,9 @@ import numpy as np
 from eyetrack_vr.analysis.gaze_export import blinks_beside, events_in_export
 from eyetrack_vr.analysis.recording import analyse
 from eyetrack_vr.benchmarking.sample_tables import append_samples
-from eyetrack_vr.processing.mapping import GAZE_CSV
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.recording.annotations import Annotation
+from eyetrack_vr.recording.tables import GAZE_CSV
 from eyetrack_vr.simulation.scanpath import Saccade, angles_deg, directions_headset
 
 RATE_HZ, TRIAL_S = 200, 5

@@ -13,7 +13,7 @@ from eyetrack_vr.analysis.sampling import typical_period_s
 from eyetrack_vr.arrays import Array, unit
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
-from eyetrack_vr.processing.mapping import FEATURES_CSV, GAZE_CSV
+from eyetrack_vr.recording.tables import FEATURES_CSV, GAZE_CSV, PARQUET, table_in
 from eyetrack_vr.recording.typed_tables import read_numbers
 
 POINT = [f"gaze_point_3d_{axis}" for axis in "xyz"]
@@ -22,6 +22,11 @@ NORMALS = [[f"gaze_normal{eye_id}_{axis}" for axis in "xyz"] for eye_id in (0, 1
 LID_TABLES = {FEATURES_CSV: "timestamp", "eyetrack_vr_pupil.csv": "pupil_timestamp"}
 LONGEST_PERIOD_S = 0.11
 OFFSET_SAMPLES = 15  # the last ones before an eye is lost are often wrong
+
+
+def is_gaze_table(path: Path) -> bool:
+    """Returns whether it has the name that Player and `process` give, so that the tables beside it belong to it."""
+    return path.name in (GAZE_CSV, str(Path(GAZE_CSV).with_suffix(PARQUET)))
 
 
 def read_gaze(path: Path) -> Iterator[pd.DataFrame]:
@@ -63,7 +68,7 @@ def joined_samples(gaze: pd.DataFrame) -> Samples:
 def blinks_beside(path: Path) -> Array | None:
     """Returns the blinks in the table of lids that belongs to this gaze, or None if there is no such table."""
     for name, time in LID_TABLES.items():
-        if path.name == GAZE_CSV and (lids := path.with_name(name)).is_file():
+        if is_gaze_table(path) and (lids := table_in(path.parent, name)).is_file():
             blocks = read_numbers(lids, [time, "eye_id", "openness"])
             return find_blinks(block.rename(columns={time: "timestamp"}).dropna(subset="timestamp") for block in blocks)
     return None

@@ -19,10 +19,10 @@ from eyetrack_vr.analysis.world_gaze import WorldMapper
 from eyetrack_vr.arrays import Array, unit
 from eyetrack_vr.features.types import USABLE_CONFIDENCE
 from eyetrack_vr.pipeline.clock import RecordingClock
-from eyetrack_vr.processing.mapping import DETAILS_CSV, GAZE_CSV, PUPIL_CSV
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.quality.measures import fick_angles_deg
 from eyetrack_vr.recording.annotations import Annotation
+from eyetrack_vr.recording.tables import DETAILS_CSV, GAZE_CSV, PUPIL_CSV, PUPIL_TRACE_CSV, table_in
 from eyetrack_vr.recording.typed_tables import read_numbers
 
 IDENTITY_COLUMNS = ("recording", "participant", "session", "task", "run")  # of the study's tables
@@ -51,24 +51,26 @@ def analyse(
     trials = find_trials(annotations, rules, (*IDENTITY_COLUMNS, *MEASURES), warn, clock)
     tables.write_table(folder / tables.ANNOTATIONS_CSV, annotation_table(annotations, trials))
 
+    gaze, details = table_in(folder, GAZE_CSV), table_in(folder, DETAILS_CSV)
     usable, shift_mm = over_trials(trials), over_trials(trials)
-    tables.append_columns(folder / DETAILS_CSV, _sample_columns(folder, trials, usable, world))
-    for block in read_numbers(folder / DETAILS_CSV, ["gaze_timestamp"], ["headset_shift_mm"]) if len(trials) else ():
+    tables.append_columns(details, _sample_columns(gaze, trials, usable, world))
+    for block in read_numbers(details, ["gaze_timestamp"], ["headset_shift_mm"]) if len(trials) else ():
         shift_mm.add(*block.reindex(columns=["gaze_timestamp", "headset_shift_mm"]).to_numpy().T)
 
-    blinks_s = blinks_beside(folder / GAZE_CSV)
+    blinks_s = blinks_beside(gaze)
     assert blinks_s is not None
     if world and has_world(folder):
         events, looks = events_in_world(folder, blinks_s)
         objects = object_table(trials, events, looks, world.presence)
         tables.write_table(folder / tables.OBJECTS_CSV, objects)
     else:
-        events, objects = events_in_export(folder / GAZE_CSV, blinks_s), None
+        events, objects = events_in_export(gaze, blinks_s), None
     events = with_trials(events, trials)
     tables.write_table(folder / tables.EVENTS_CSV, events)
 
     responses = PupilResponses(trials, rules.baseline_s)
-    tables.write_numbers(folder / tables.PUPIL_TRACE_CSV, TRACE_COLUMNS, _trace(folder, blinks_s, trials, responses))
+    trace = (folder / PUPIL_TRACE_CSV).with_suffix(gaze.suffix)
+    tables.write_numbers(trace, TRACE_COLUMNS, _trace(folder, blinks_s, trials, responses))
     epochs = responses.epochs()
     tables.write_numbers(folder / tables.PUPIL_EPOCHS_CSV, list(epochs), [epochs])
 
@@ -101,9 +103,9 @@ def eye_columns(gaze: pd.DataFrame) -> dict[str, Array]:
 
 
 def _sample_columns(
-    folder: Path, trials: pd.DataFrame, usable: SpanMeans, world: WorldMapper | None
+    path: Path, trials: pd.DataFrame, usable: SpanMeans, world: WorldMapper | None
 ) -> Iterator[dict[str, Array]]:
-    for gaze in read_gaze(folder / GAZE_CSV):
+    for gaze in read_gaze(path):
         samples = headset_samples(gaze)
         usable.add(samples.times_s, samples.directions[:, 0])
         in_world = world_columns(gaze, world) if world else {}
@@ -113,7 +115,7 @@ def _sample_columns(
 def _trace(
     folder: Path, blinks_s: Array, trials: pd.DataFrame, responses: PupilResponses
 ) -> Iterator[dict[str, Array]]:
-    blocks = read_numbers(folder / PUPIL_CSV, ["pupil_timestamp", "eye_id", "confidence", "diameter_3d"])
+    blocks = read_numbers(table_in(folder, PUPIL_CSV), ["pupil_timestamp", "eye_id", "confidence", "diameter_3d"])
     pupils = (block.dropna(subset="diameter_3d").rename(columns={"pupil_timestamp": "timestamp"}) for block in blocks)
     for trace in clean_pupils(pupils, blinks_s):
         responses.add(trace)

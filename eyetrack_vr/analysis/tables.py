@@ -1,8 +1,8 @@
 """The files that the analysis writes. Users' text stays text in them."""
 
-import csv
-import io
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.files import replacing
-from eyetrack_vr.recording.tables import FORMULA_STARTS, as_text, csv_writer
-from eyetrack_vr.recording.typed_tables import BLOCK_ROWS
+from eyetrack_vr.recording.long_tables import block_writer, column_names, read_blocks
+from eyetrack_vr.recording.tables import Columns, as_text, csv_writer, unguarded
 
 EVENTS_CSV, ANNOTATIONS_CSV, TRIALS_CSV = "events.csv", "annotations.csv", "trials.csv"
 OBJECTS_CSV, CLOCKS_CSV = "objects.csv", "clocks.csv"
-PUPIL_TRACE_CSV, PUPIL_EPOCHS_CSV = "pupil_trace.csv", "pupil_epochs.csv"
+PUPIL_EPOCHS_CSV = "pupil_epochs.csv"
 NAMES = ("recording", "participant", "session", "task", "label", "profile", "object")  # text, even if all digits
 DECIMALS = 4
 
@@ -52,11 +51,6 @@ def _typed(cells: pd.Series) -> pd.Series:
     return cells.map(unguarded, na_action="ignore")
 
 
-def unguarded(cell: str) -> str:
-    """Returns text without the mark that kept a spreadsheet from running it."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
-
-
 def number_lines(columns: Mapping[str, Array]) -> list[str]:
     """Formats numbers as CSV rows, many times faster than pandas. NaN is left empty."""
     forms = ["%r" if name.endswith("timestamp") else _form(name, values) for name, values in columns.items()]
@@ -65,8 +59,6 @@ def number_lines(columns: Mapping[str, Array]) -> list[str]:
 
 
 def _form(name: str, values: Array) -> str:
-    if name.startswith("world_"):
-        return "%.6f"  # the last of four decimals would be 0.006° of direction
     if values.dtype.kind != "f" or name == "eye_id":
         return "%d"
     return "%.0f" if name == "trial" else f"%.{DECIMALS}f"
@@ -74,30 +66,21 @@ def _form(name: str, values: Array) -> str:
 
 def write_numbers(path: Path, names: Sequence[str], blocks: Iterable[Mapping[str, Array]]) -> None:
     """Writes a long table of numbers from blocks of its rows."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\r\n") as file:
-        file.write(",".join(names) + "\n")
+    with block_writer(path, names) as write:
         for block in blocks:
-            for start in range(0, len(block[names[0]]), BLOCK_ROWS):
-                lines = number_lines({name: block[name][start : start + BLOCK_ROWS] for name in names})
-                file.write("\n".join(lines) + "\n")
+            write(_rounded(block))
 
 
 def append_columns(path: Path, blocks: Iterable[Mapping[str, Any]]) -> None:
-    """Adds columns to a table, from blocks of its rows in order. Arrays of objects hold text, and come last."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as new:
-        with path.open(encoding="utf-8", newline="\r\n") as old:
-            for number, block in enumerate(blocks):
-                texts = {name: values for name, values in block.items() if values.dtype == object}
-                numbers = {name: values for name, values in block.items() if name not in texts}
-                if not number:
-                    new.write(f"{next(old)[:-2]},{','.join([*numbers, *texts])}\r\n")
-                added = map(",".join, zip(number_lines(numbers), *map(_text_cells, texts.values())))
-                new.writelines(f"{line[:-2]},{cells}\r\n" for cells, line in zip(added, old))
+    """Adds columns to a table, from blocks that are as long as those of `read_blocks`."""
+    added = iter(blocks)
+    first = next(added)
+    with block_writer(path, [*column_names(path), *first]) as write, closing(read_blocks(path)) as old_blocks:
+        for block, old in zip(itertools.chain([first], added), old_blocks):
+            write({**old, **_rounded(block)})
 
 
-def _text_cells(values: Array) -> list[str]:
-    quoted = {}
-    for value in set(values.tolist()):
-        csv.writer(cell := io.StringIO()).writerow([as_text(value), ""])
-        quoted[value] = cell.getvalue()[:-3]
-    return [quoted[value] for value in values.tolist()]
+def _rounded(block: Mapping[str, Array]) -> Columns:
+    measures = [name for name, values in block.items() if values.dtype.kind == "f" and not name.endswith("timestamp")]
+    # The last of four decimals would be 0.006° of a direction in the world.
+    return {**block, **{name: block[name].round(6 if name.startswith("world_") else DECIMALS) for name in measures}}

@@ -8,7 +8,7 @@ import pandas as pd
 from eyetrack_vr.analysis.sampling import DROPPED_FROM_PERIODS
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.pipeline.clock import RecordingClock
-from eyetrack_vr.recording.typed_tables import BLOCK_ROWS
+from eyetrack_vr.recording.long_tables import BLOCK_ROWS
 
 
 class Timebase:

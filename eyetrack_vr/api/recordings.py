@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -26,14 +27,16 @@ from eyetrack_vr.export.summary_table import read_report
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing import destination
 from eyetrack_vr.processing.job import process_recording
-from eyetrack_vr.processing.mapping import FEATURES_CSV, GAZE_CSV, PUPIL_CSV
 from eyetrack_vr.processing.options import Options
 from eyetrack_vr.processing.trial_rules import TrialRules
 from eyetrack_vr.recording import folder
+from eyetrack_vr.recording.tables import DETAILS_CSV, FEATURES_CSV, GAZE_CSV, PARQUET, PUPIL_CSV, PUPIL_TRACE_CSV
 from eyetrack_vr.recording.video import gray_frames
 
 PathLike = str | os.PathLike[str]
 Eye = Literal["right", "left"]
+SampleTable = Literal["gaze", "pupils", "pupil_trace", "features"]
+SAMPLE_FILES = {"gaze": GAZE_CSV, "pupils": PUPIL_CSV, "pupil_trace": PUPIL_TRACE_CSV, "features": FEATURES_CSV}
 
 
 class Recording:
@@ -48,7 +51,7 @@ class Recording:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(os.path.abspath(Path(path).expanduser()))
-        self._stamp = destination.read_stamp(self.path)
+        self._folder, self._stamp = self.path, destination.read_stamp(self.path)
         if not self._stamp:
             self._source = folder.open_recording(self.path)
 
@@ -63,7 +66,7 @@ class Recording:
         >>> gaze[(gaze.binocular == 1) & (gaze.trial == 1)].vergence_deg.median().round().item()
         7.0
         """
-        return results.read_gaze(self._file(GAZE_CSV))
+        return self.read("gaze")
 
     @cached_property
     def pupils(self) -> pd.DataFrame:
@@ -73,7 +76,7 @@ class Recording:
         >>> pupils[pupils.confidence >= 0.6].diameter_3d.median().round().item()
         4.0
         """
-        return results.read_samples(self._file(PUPIL_CSV))
+        return self.read("pupils")
 
     @cached_property
     def pupil_trace(self) -> pd.DataFrame:
@@ -83,7 +86,7 @@ class Recording:
         >>> set(trace[trace.blink == 1].bridged)
         {1}
         """
-        return results.read_samples(self._file(tables.PUPIL_TRACE_CSV))
+        return self.read("pupil_trace")
 
     @cached_property
     def pupil_epochs(self) -> pd.DataFrame:
@@ -154,7 +157,7 @@ class Recording:
         >>> sorted(set(open_recording("demo-output/demo").features.file))
         ['eye0.mp4', 'eye1.mp4']
         """
-        return results.read_samples(self._file(FEATURES_CSV))
+        return self.read("features")
 
     @cached_property
     def validation(self) -> pd.DataFrame:
@@ -178,6 +181,30 @@ class Recording:
     def eyes(self) -> list[str]:
         """The eyes that were filmed, or of results, those that were tracked."""
         return list(self.report["cameras"]) if self._stamp else [EYE_NAMES[eye_id] for eye_id in self._source.videos]
+
+    def read(
+        self,
+        table: SampleTable,
+        columns: Sequence[str] | None = None,
+        *,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> pd.DataFrame:
+        """Reads only these columns of a table of samples, from `start_s` until before `end_s` on Pupil's clock.
+
+        >>> part = open_recording("demo-output/demo").read("gaze", ["azimuth_deg"], start_s=1001, end_s=1002)
+        >>> part.shape
+        (30, 1)
+        """
+        if table not in SAMPLE_FILES:
+            raise InputError(f"the table must be one of {', '.join(SAMPLE_FILES)}, not {table!r}")
+        span_s = (-np.inf if start_s is None else start_s, np.inf if end_s is None else end_s)
+        if not span_s[0] <= span_s[1]:
+            raise InputError(f"start_s must not lie after end_s, and both must be numbers: {start_s}, {end_s}")
+        path, bounded_s = self._file(SAMPLE_FILES[table]), None if start_s is end_s is None else span_s
+        if table == "gaze":
+            return results.read_gaze(path, self._file(DETAILS_CSV), columns, bounded_s)
+        return results.read_samples(path, columns, bounded_s)
 
     def frames(self, eye: Eye) -> Iterator[tuple[float, Array]]:
         """Yields each frame's time on Pupil's clock, and its 8-bit grey pixels as the camera delivered them.
@@ -221,10 +248,14 @@ class Recording:
         method: Literal["corneal", "regression", "geometric"] | None = None,
         recentring: bool = True,
         trials: TrialRules | None = None,
+        extract_again: bool = False,
+        table_format: Literal["csv", "parquet"] = "csv",
+        jobs: int = 1,
     ) -> "Recording":
-        """Tracks the videos with the options of `eyetrack-vr process`, and returns the results, read into memory.
+        """Tracks the videos with the options of `eyetrack-vr process`, and returns the results.
 
-        With `out`, the files are kept, and used again while they are up to date.
+        With `out`, the files are kept, and used again while they are up to date. More `jobs` start processes, so a
+        script must then call this under `if __name__ == "__main__":`.
 
         >>> around = TrialRules(start="trial_start", window_s=(-0.5, 1.0))
         >>> open_recording("demo-output/recording").track(eye="left", trials=around).trials.duration_s.tolist()
@@ -241,14 +272,14 @@ class Recording:
             method=method,
             recentring=recentring,
             trials=trials or TrialRules(),
+            extract_again=extract_again,
+            table_format=table_format,
         )
         options.check()
-        with tempfile.TemporaryDirectory() as scratch:
-            tracked = self._track(Path(out or scratch), options)
-            # Now, because the files may go, or be replaced by the next call.
-            for name, member in vars(Recording).items():
-                if isinstance(member, cached_property) and not name.startswith("_"):
-                    getattr(tracked, name)
+        if out is None:
+            return self._track_aside(options, jobs)
+        tracked = self._track(Path(out), options, jobs)
+        tracked._keep_files()
         return tracked
 
     def to_pymovements(self) -> Any:
@@ -280,24 +311,43 @@ class Recording:
 
     @cached_property
     def _tracked_by_default(self) -> "Recording":
-        scratch = tempfile.mkdtemp()
-        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
-        return self._track(Path(scratch), Options())
+        return self._track_aside(Options(table_format="parquet"), 1)
 
-    def _track(self, out: Path, options: Options) -> "Recording":
+    def _track_aside(self, options: Options, jobs: int) -> "Recording":
+        """Tracks into a temporary folder, which lasts as long as the results are in use."""
+        with ExitStack() as cleanup:
+            scratch = tempfile.mkdtemp()
+            cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+            tracked = self._track(Path(scratch), options, jobs)
+            weakref.finalize(tracked, cleanup.pop_all().close)
+        return tracked
+
+    def _keep_files(self) -> None:
+        """Holds on to the files as they are now, because the next call of `track` may replace them."""
+        self._folder = Path(tempfile.mkdtemp())
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        for name in (*self._stamp["files"], destination.STAMP):
+            try:
+                os.link(self.path / name, self._folder / name)
+            except OSError:  # on another drive, or one without links
+                shutil.copyfile(self.path / name, self._folder / name)
+
+    def _track(self, out: Path, options: Options, jobs: int) -> "Recording":
         source = self._source.folder
         written = destination.result_folders([source], out)[source]
         if not destination.is_current(written, destination.fingerprint(self._source, options)):
-            process_recording(self._source, written, options, write_results)
+            process_recording(self._source, written, options, write_results, cores=jobs)
         tracked = Recording(written)
         for line in tracked.report["unreadable"] + tracked.report["warnings"]:
             logging.getLogger("eyetrack_vr").warning("%s: %s", source.name, line)
         return tracked
 
     def _file(self, name: str) -> Path:
-        path, stamp = self._results.path, self._results._stamp
+        path, stamp = self._results._folder, self._results._stamp
         if not stamp["fingerprint"] or destination.read_stamp(path).get("fingerprint") != stamp["fingerprint"]:
             raise InputError(f"the results in {path} are unfinished, or have changed since they were opened")
+        if (parquet := (path / name).with_suffix(PARQUET)).name in stamp["files"]:
+            return parquet
         if name not in stamp["files"]:
             raise InputError(f"{path} is from a release that wrote no {name}: run eyetrack-vr process again")
         return path / name
@@ -305,7 +355,7 @@ class Recording:
     def _timebase(self) -> Timebase:
         if not self.report["rate_hz"]:
             raise InputError(f"{self.path} has too few frames to have a rate")
-        return Timebase(self.pupil_trace.timestamp.to_numpy(float), self.report["rate_hz"])
+        return Timebase(self.read("pupil_trace", ["timestamp"]).timestamp.to_numpy(float), self.report["rate_hz"])
 
     def _eye_id(self, eye: str) -> int:
         eye_ids = {EYE_NAMES[eye_id]: eye_id for eye_id in self._source.videos}

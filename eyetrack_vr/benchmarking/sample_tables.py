@@ -7,10 +7,10 @@ import numpy as np
 
 from eyetrack_vr.analysis.tables import number_lines
 from eyetrack_vr.arrays import Array, unit
-from eyetrack_vr.processing.mapping import DETAILS_CSV, FEATURES_CSV, GAZE_CSV, PUPIL_CSV
 from eyetrack_vr.protocol import columns
 from eyetrack_vr.recording.exports import GAZE_COLUMNS, PUPIL_COLUMNS
-from eyetrack_vr.recording.tables import feature_columns
+from eyetrack_vr.recording.long_tables import WHOLE_NUMBERS
+from eyetrack_vr.recording.tables import DETAILS_CSV, FEATURES_CSV, GAZE_CSV, PUPIL_CSV, feature_columns
 
 EYES_MM = np.array([[32.0, 0.0, 0.0], [-32.0, 0.0, 0.0]])
 FILLER = 123.4567  # in the columns that the analysis does not read, as long as a real number
@@ -32,7 +32,7 @@ def append_samples(folder: Path, times_s: Array, points_mm: Array, diameters_mm:
     pupils = {name: values.repeat(2) for name, values in {"pupil_timestamp": times_s.repeat(2), **frames}.items()}
     pupils["diameter_3d"] = np.column_stack([np.full(seen.size, np.nan), np.nan_to_num(diameters_mm).ravel()]).ravel()
     # As in Player's export, every other row is a 2d one, whose 3d columns are empty.
-    pupils |= dict.fromkeys(PUPIL_COLUMNS[PUPIL_COLUMNS.index("diameter_3d") + 1 :], 0 * pupils["diameter_3d"] + FILLER)
+    pupils |= dict.fromkeys(PUPIL_COLUMNS[PUPIL_COLUMNS.index("model_id") + 1 :], 0 * pupils["diameter_3d"] + FILLER)
     _append(folder / GAZE_CSV, GAZE_COLUMNS, gaze)
     _append(folder / DETAILS_CSV, columns.GAZE_COLUMNS, details)
     _append(folder / FEATURES_CSV, feature_columns(5), lids)
@@ -40,7 +40,7 @@ def append_samples(folder: Path, times_s: Array, points_mm: Array, diameters_mm:
 
 
 def _append(path: Path, names: Sequence[str], given: Mapping[str, Array]) -> None:
-    row = ",".join("%s" if name in given else str(FILLER) for name in names) + "\n"
+    row = ",".join("%s" if name in given else "1" if name in WHOLE_NUMBERS else str(FILLER) for name in names) + "\n"
     lines = number_lines({name: given[name] for name in names if name in given})
     with path.open("a", encoding="utf-8", newline="\r\n") as file:
         if not file.tell():

@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     from eyetrack_vr.export.results import write_results
     from eyetrack_vr.export.summary_table import read_report
     from eyetrack_vr.processing.destination import check_outside, staging
-    from eyetrack_vr.processing.job import process_recording
+    from eyetrack_vr.processing.job import PASSES, process_recording
     from eyetrack_vr.processing.options import Options
     from eyetrack_vr.processing.workers import single_threaded
     from eyetrack_vr.recording.folder import open_recording
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
             written = session.write(scratch / source.name, rate_hz=RATE_HZ, advance=bar.update)
         shutil.rmtree(source, ignore_errors=True)
         written.rename(source)
-    with tqdm(desc="Tracking", total=frames, unit=" frames", disable=None, leave=False) as bar:
+    with tqdm(desc="Tracking", total=PASSES * frames, unit=" frames", disable=None, leave=False) as bar:
         process_recording(open_recording(source), results, Options(), write_results, advance=bar.update)
     print_figures(read_report(results))
     print(f"These are simulated eyes; expect larger errors from people.\nReport: {results / REPORT_HTML}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from eyetrack_vr.cli.study_options import EYE_IDS, add_model, one_thread_per_worker, tell
+from eyetrack_vr.cli.study_options import EYE_IDS, add_jobs, add_model, one_thread_per_worker, tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,11 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also draw the results, into DIR (default: FILE_overlay beside the table)",
     )
     add_model(parser)
+    add_jobs(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     one_thread_per_worker()
     from eyetrack_vr.processing.detection import detect_files
+    from eyetrack_vr.processing.workers import usable_cores
 
     out, overlay = arguments.out, arguments.overlay
     overlay = out.with_name(f"{out.stem}_overlay") if overlay is True else overlay
@@ -41,6 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
             model=arguments.model,
             overlay_folder=overlay,
             advance=bar.update,
+            cores=arguments.jobs or usable_cores(),
         )
     for line in (*found.failures, *found.warnings):
         tell(line)

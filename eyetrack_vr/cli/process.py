@@ -6,18 +6,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from eyetrack_vr.cli.study_options import EYE_IDS, add_model, one_thread_per_worker, tell
+from eyetrack_vr.cli.study_options import EYE_IDS, add_jobs, add_model, one_thread_per_worker, tell
 from eyetrack_vr.processing.trial_rules import TrialRules
 
 
 def numbers(text: str) -> tuple[int, ...]:
     return tuple(int(word) for word in text.split(","))
-
-
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("it must be 1 or more")
-    return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="score these runs of targets, from 1, unfitted",
     )
     add_model(parser)
+    add("--extract-again", action="store_true", help="find all features in the videos, also those that were recorded")
+    add("--format", choices=["csv", "parquet"], default="csv", help="of the tables of samples (default: %(default)s)")
     add("--trial-start", default=TrialRules.start, metavar="LABEL", help="begins a trial (default: %(default)s)")
     ends = parser.add_mutually_exclusive_group().add_argument
     ends("--trial-end", default=TrialRules.end, metavar="LABEL", help="ends a trial (default: %(default)s)")
@@ -63,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--participants", type=Path, metavar="FILE.csv", help="columns recording, participant, session, task and more")
     add("--bids", action="store_true", help="also write the study as a BIDS data set, in DIR/bids")
     add("--bids-root", type=Path, metavar="FOLDER", help="write BIDS there instead; it may hold an EEG data set")
-    add("--jobs", type=count, metavar="N", help="processes at once (default: one for each core)")
+    add_jobs(parser)
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers must see the same paths")
     add("--force", action="store_true", help="also process recordings whose results are up to date")
 
@@ -91,6 +87,8 @@ def run(arguments: argparse.Namespace) -> int:
         validation_runs=arguments.validation_runs,
         method=arguments.method,
         recentring=not arguments.no_recentring,
+        extract_again=arguments.extract_again,
+        table_format=arguments.format,
         trials=TrialRules(
             start=arguments.trial_start,
             end=arguments.trial_end,
@@ -148,6 +146,11 @@ def print_figures(report: dict[str, Any]) -> None:
     def shown(value: float | None, unit: str, digits: int = 2) -> str:
         return "unknown" if value is None else f"{value:.{digits}f}{unit}"
 
+    recorded, extracted = (
+        sum(camera.get("frames_by_source", {}).get(source, 0) for camera in report["cameras"].values())
+        for source in ("recorded", "extracted")
+    )
+    print(f"  features: {recorded} frames as the plugin recorded them, {extracted} extracted from the videos")
     for number, one in enumerate(report["calibrations"], 1):
         error = shown(one["leave_one_out_error_deg"], " deg")
         print(f"  calibration {number} ({one['origin']}): leave-one-target-out error {error}")

@@ -16,6 +16,16 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=count, metavar="N", help="processes at once (default: one for each core)")
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be 1 or more")
+    return int(text)
+
+
 def one_thread_per_worker() -> None:
     """Call before numpy is imported: OpenBLAS starts a thread for each core as it loads, and they spin."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

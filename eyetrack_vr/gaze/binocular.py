@@ -1,7 +1,7 @@
 """From both eyes' features to one point of gaze."""
 
 import math
-from typing import Dict, Iterable, List, Tuple
+from typing import Dict, Iterable, List, Optional, Tuple
 
 from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.errors import InputError
@@ -10,13 +10,24 @@ from eyetrack_vr.gaze.eye_tracker import EyeTracker
 from eyetrack_vr.gaze.pairing import Pairing
 from eyetrack_vr.gaze.rays import FARTHEST_GAZE_MM, NEAREST_GAZE_MM, vergence_point_mm
 from eyetrack_vr.gaze.types import EyeState, Gaze
-from eyetrack_vr.gaze.wearer_check import WearerCheck, withheld
+from eyetrack_vr.gaze.wearer_check import WearerCheck, WearerSampler, withheld
 from eyetrack_vr.optics.camera import EYE_NAMES
 
 # With one eye and no depth to hold, this keeps parallax under half a degree from 1 m to 2 m.
 DEFAULT_DISTANCE_MM = 1330.0
 HELD_DISTANCE_MEMORY_S = 0.1
 INTERVAL_SDS = 1.96
+
+
+class _Trackers(Dict[int, EyeTracker]):
+    """Builds each eye's tracker on first use, because most poses come solved from the eye process."""
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__()
+        self._profile = profile
+
+    def __missing__(self, eye_id: int) -> EyeTracker:
+        return self.setdefault(eye_id, EyeTracker(self._profile.eyes[eye_id]))
 
 
 class GazeMapper:
@@ -33,18 +44,17 @@ class GazeMapper:
             calibrated = " and ".join(EYE_NAMES[eye_id] for eye_id in profile.eyes)
             raise InputError(f"the profile {profile.name!r} has only the {calibrated} eye")
         self.profile = profile
-        self.trackers: Dict[int, EyeTracker] = {eye_id: EyeTracker(profile.eyes[eye_id]) for eye_id in chosen}
-        self.wearer_check = WearerCheck(profile, in_doubt=in_doubt) if check_wearer else None
+        self.eye_ids, self.trackers = chosen, _Trackers(profile)
+        self.wearer_check: Optional[WearerSampler] = WearerCheck(profile, in_doubt=in_doubt) if check_wearer else None
         self._pairing: Pairing[EyeState] = Pairing(chosen)
         self._held_per_mm, self._held_s = 1 / DEFAULT_DISTANCE_MM, -math.inf
 
     def update(self, features: EyeFeatures) -> List[Gaze]:
-        tracker = self.trackers.get(features.eye_id)
-        return self.combine(tracker.update(features)) if tracker else []
+        return self.combine(self.trackers[features.eye_id].update(features)) if features.eye_id in self.eye_ids else []
 
     def combine(self, state: EyeState) -> List[Gaze]:
         """For callers that have tracked the eye already."""
-        if state.eye_id not in self.trackers:
+        if state.eye_id not in self.eye_ids:
             return []
         return [self._gaze(*group) for group in self._pairing.add(state.eye_id, state.timestamp_s, state)]
 

@@ -4,6 +4,7 @@ Another person shows in two ways: the features fit the calibrated eyes worse, an
 one person's rays do not. The limits are set on simulated wearers: `benchmarks/wearer_check.py` measures them.
 """
 
+import abc
 import math
 from collections import deque
 from typing import Deque, Dict, Iterable, NamedTuple, Optional, Sequence
@@ -36,24 +37,37 @@ class WearerSample(NamedTuple):
     disparity_deg: float  # NaN without both eyes
 
 
-class WearerCheck:
-    """Judges the last five seconds in which the eyes were seen. Once raised, the doubt stays."""
+class WearerSampler(abc.ABC):
+    """Takes a sample of how the eyes fit about ten times a second, until the wearer is in doubt."""
 
-    def __init__(self, profile: Profile, *, in_doubt: bool = False) -> None:
-        self.in_doubt = in_doubt
-        self._profile = profile
-        self._window: Deque[WearerSample] = deque(maxlen=WINDOW_SAMPLES)
-        self._sampled_s, self._count = -math.inf, 0
+    def __init__(self, *, in_doubt: bool = False) -> None:
+        self.in_doubt, self._sampled_s = in_doubt, -math.inf
 
     def update(self, timestamp_s: float, eyes: Sequence[EyeState]) -> None:
         if self.in_doubt or abs(timestamp_s - self._sampled_s) < SAMPLE_INTERVAL_S:
             return
         sample = _sample(eyes)
         if sample:
-            self._window.append(sample)
-            self._sampled_s, self._count = timestamp_s, self._count + 1
-            if self._count >= WINDOW_SAMPLES and self._count % SAMPLES_PER_VERDICT == 0:
-                self.in_doubt = mismatch(_medians(self._window), self._profile) > 1
+            self._sampled_s = timestamp_s
+            self.add(sample)
+
+    @abc.abstractmethod
+    def add(self, sample: WearerSample) -> None: ...
+
+
+class WearerCheck(WearerSampler):
+    """Judges the last five seconds in which the eyes were seen. Once raised, the doubt stays."""
+
+    def __init__(self, profile: Profile, *, in_doubt: bool = False) -> None:
+        super().__init__(in_doubt=in_doubt)
+        self._profile, self._count = profile, 0
+        self._window: Deque[WearerSample] = deque(maxlen=WINDOW_SAMPLES)
+
+    def add(self, sample: WearerSample) -> None:
+        self._window.append(sample)
+        self._count += 1
+        if self._count >= WINDOW_SAMPLES and self._count % SAMPLES_PER_VERDICT == 0:
+            self.in_doubt = mismatch(_medians(self._window), self._profile) > 1
 
 
 def measure_baseline(moments: Iterable[Sequence[EyeState]]) -> WearerBaseline:

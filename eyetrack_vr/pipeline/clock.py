@@ -80,6 +80,10 @@ class RecordingClock:
 
         return steady_s
 
+    def followed_s(self, times_s: Array) -> Array:
+        """Converts one camera's times in their order, as `follower` does."""
+        return times_s if len(self.epochs) == 1 else np.fromiter(map(self.follower(), times_s), float, len(times_s))
+
     def _nearest(self, time_s: float, first: int) -> int:
         if first == len(self.epochs) - 1:
             return first

@@ -8,7 +8,7 @@ from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.gaze.binocular import GazeMapper
 from eyetrack_vr.gaze.pairing import Group, Pairing
 from eyetrack_vr.gaze.types import Gaze
-from eyetrack_vr.gaze.wearer_check import WearerCheck
+from eyetrack_vr.gaze.wearer_check import WearerCheck, WearerSampler
 from eyetrack_vr.protocol import OURS, Message, Received
 from eyetrack_vr.protocol.gaze_datums import corneal_gaze_datum
 from eyetrack_vr.protocol.pupil_datums import PupilDatums, features_from_datum, is_3d, model_key, state_from_datum
@@ -29,6 +29,10 @@ class Mapper(abc.ABC):
 
     def forget_wearer(self) -> None:
         """Drops any doubt about who wears the headset."""
+        return
+
+    def use_wearer_check(self, check: WearerSampler) -> None:
+        """Lets another object say whether the wearer is in doubt, if this method can doubt at all."""
         return
 
     @abc.abstractmethod
@@ -69,7 +73,7 @@ class CornealMapper(Mapper):
         self, profile: Profile, eye_ids: Iterable[int] = (0, 1), *, check_wearer: bool = True, in_doubt: bool = False
     ) -> None:
         self._mapper = GazeMapper(profile, eye_ids, check_wearer=check_wearer, in_doubt=in_doubt)
-        self._keys = {eye_id: model_key(profile, eye_id) for eye_id in self._mapper.trackers}
+        self._keys = {eye_id: model_key(profile, eye_id) for eye_id in self._mapper.eye_ids}
         self._writers = {eye_id: PupilDatums(profile.eyes[eye_id], key) for eye_id, key in self._keys.items()}
         self._unpaired: Dict[Tuple[int, float], Received] = OrderedDict()
 
@@ -80,6 +84,9 @@ class CornealMapper(Mapper):
     def forget_wearer(self) -> None:
         if self._mapper.wearer_check:
             self._mapper.wearer_check = WearerCheck(self._mapper.profile)
+
+    def use_wearer_check(self, check: WearerSampler) -> None:
+        self._mapper.wearer_check = check
 
     def map(self, datum: Received) -> List[Message]:
         if OURS not in datum or datum["id"] not in self._keys:

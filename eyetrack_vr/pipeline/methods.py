@@ -76,8 +76,12 @@ class CornealCalibration(Calibration):
         self.eye_ids = tuple(sorted(profile.eyes))
 
     def mapper(self, eye_ids: Iterable[int] = BOTH_EYES, *, check_wearer: bool = True) -> Mapper:
-        profile = self.profile._replace(baseline=self.wearer.confirmed or self.profile.baseline)
-        return CornealMapper(profile, eye_ids, check_wearer=check_wearer, in_doubt=self.wearer.in_doubt)
+        return CornealMapper(self.confirmed_profile, eye_ids, check_wearer=check_wearer, in_doubt=self.wearer.in_doubt)
+
+    @property
+    def confirmed_profile(self) -> Profile:
+        """The profile with the baseline that the present wearer is judged by."""
+        return self.profile._replace(baseline=self.wearer.confirmed or self.profile.baseline)
 
     def params(self, eye_ids: Iterable[int] = BOTH_EYES) -> Message:
         wearer = {"in_doubt": self.wearer.in_doubt, "confirmed": baseline_to_dict(self.wearer.confirmed)}

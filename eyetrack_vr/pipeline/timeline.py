@@ -4,6 +4,7 @@ import bisect
 import math
 from typing import Callable, List, NamedTuple, Optional, Sequence, Tuple
 
+from eyetrack_vr.gaze.wearer_check import WearerSampler
 from eyetrack_vr.pipeline.mappers import Mapper
 from eyetrack_vr.pipeline.methods import Calibration
 from eyetrack_vr.protocol import Message, Received
@@ -32,7 +33,10 @@ class Timeline:
         stages: Sequence[Stage],
         project: Projection = NO_WORLD_CAMERA,
         on_solved_again: Optional[Callable[[Message], None]] = None,
+        wearer_check: Optional[WearerSampler] = None,
     ) -> None:
+        """A `wearer_check` takes the place of each mapper's own."""
+        self._wearer_check = wearer_check
         self.stage: Optional[Stage] = None
         self._stages, self._project, self._on_solved_again = stages, project, on_solved_again
         self._changes_s = sorted({time_s for one in stages for time_s in (one.start_s, one.activated_s, one.end_s)})
@@ -46,13 +50,16 @@ class Timeline:
         self._next_change_s = [*self._changes_s, math.inf][bisect.bisect_left(self._changes_s, steady_s)]
         stage = stage_at(self._stages, steady_s)
         if stage is self.stage:
-            if self._mapper:  # Capture took it up here, and knew nothing of whoever wore the headset before
+            # Capture took it up here, and knew nothing of whoever wore the headset before.
+            if self._mapper and not self._wearer_check:
                 self._mapper.forget_wearer()
             return []
         gaze, self.stage, self._mapper = self.flush(), stage, None
         if self.stage:
             self._mapper = self.stage.calibration.mapper(self.stage.eye_ids)
             self._mapper.project, self._mapper.on_solved_again = self._project, self._on_solved_again
+            if self._wearer_check:
+                self._mapper.use_wearer_check(self._wearer_check)
         return gaze
 
     def map(self, datum: Received) -> List[Message]:

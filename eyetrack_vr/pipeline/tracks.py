@@ -38,6 +38,12 @@ class TrackBuilder:
             self._rays[eye.eye_id].extend((eye.timestamp_s, eye.confidence / share, *eye.ray.direction))
             self._origins_mm[eye.eye_id] = eye.ray.origin_mm
 
+    def extend(self, later: "TrackBuilder") -> None:
+        self._points.extend(later._points)
+        for eye_id, rays in later._rays.items():
+            self._rays[eye_id].extend(rays)
+        self._origins_mm.update(later._origins_mm)
+
     def tracks(self) -> Dict[str, Track]:
         """Returns tracks keyed "combined", "right" and "left". An eye that gave no gaze has no track."""
         points = np.array(self._points).view(_POINT)

@@ -11,7 +11,7 @@ from typing import Any
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.processing.destination import fingerprint, is_current
 from eyetrack_vr.processing.extraction import Advance, frames_due
-from eyetrack_vr.processing.job import ResultWriter, chosen_eyes, process_recording
+from eyetrack_vr.processing.job import PASSES, ResultWriter, chosen_eyes, process_recording
 from eyetrack_vr.processing.options import Options
 from eyetrack_vr.processing.workers import own_process
 from eyetrack_vr.recording.folder import open_recording
@@ -54,7 +54,7 @@ def process_all(
             if not force and is_current(folder, fingerprint(recording, options)):
                 yield JobOutcome(source, folder, Result.CURRENT)
             else:
-                frames[source] = sum(frames_due(recording, eye_id) for eye_id in chosen_eyes(recording, options))
+                frames[source] = PASSES * sum(frames_due(recording, one) for one in chosen_eyes(recording, options))
         except (InputError, OSError) as error:
             yield _failure(source, folder, error)
     bar.reset(sum(frames.values()))

@@ -1,26 +1,25 @@
 """Features of loose images and videos."""
 
-import math
+import functools
 import os
+import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.features.extractor import Extractor
-from eyetrack_vr.features.network import Network
-from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
-from eyetrack_vr.files import replacing
-from eyetrack_vr.optics.camera import EYE_NAMES, LEFT_EYE
+from eyetrack_vr.processing.file_pieces import FilePiece, cut_file, detect_batch
 from eyetrack_vr.processing.publishing import keeping_earlier
-from eyetrack_vr.processing.workers import single_threaded
+from eyetrack_vr.processing.workers import load_network, single_threaded, worker_processes
 from eyetrack_vr.recording import overlay
-from eyetrack_vr.recording.stills import IMAGE_SUFFIXES, eye_id_from_name, gray_pages
-from eyetrack_vr.recording.tables import csv_writer, feature_columns, feature_row
+from eyetrack_vr.recording.long_tables import block_writer
+from eyetrack_vr.recording.stills import IMAGE_SUFFIXES, eye_id_from_name
+from eyetrack_vr.recording.tables import feature_columns
 from eyetrack_vr.recording.typed_tables import find_header
-from eyetrack_vr.recording.video import VIDEO_SUFFIXES, frame_rate_hz, gray_frames, is_other_media
+from eyetrack_vr.recording.video import VIDEO_SUFFIXES, is_other_media
 
+BATCH_FRAMES = 500
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
@@ -40,6 +39,7 @@ def detect_files(
     model: Path,
     overlay_folder: Path | None,
     advance: Callable[[int], object],
+    cores: int = 1,
 ) -> Detections:
     """Carries on past a file that cannot be read, and raises if none can."""
     found = Detections()
@@ -47,34 +47,41 @@ def detect_files(
     if table.is_dir() or table.suffix.lower() in SUFFIXES:
         raise InputError(f"the table cannot be written to {table}: name a .csv file")
     _check_ours(table)
-    network = Network(model)
-    extractors = {one: Extractor(one, network) for one in EYE_NAMES}
+    leds = len(load_network(model).rig.leds_mm)
     root = Path(os.path.commonpath([os.path.abspath(file.parent) for file in files])) if overlay_folder else Path()
-    unnamed = swapped = unknown = 0
+    pieces = [
+        piece
+        for file in files
+        for piece in cut_file(
+            file,
+            eye_id_from_name(file) if eye_id is None else eye_id,
+            overlay_folder and overlay_folder / Path(os.path.abspath(file)).relative_to(root),
+        )
+    ]
+    counts, clips, frames = Counter[str](), dict[Path, list[Path]](), sum(piece.effort for piece in pieces)
     with (
         single_threaded(),
+        tempfile.TemporaryDirectory() as clip_folder,
+        worker_processes(cores, frames) as in_order,
         keeping_earlier(table, found.warnings) as scratch,
-        csv_writer(scratch, feature_columns(len(network.rig.leds_mm))) as writer,
+        block_writer(scratch, feature_columns(leds), ".csv") as write,
     ):
-        for file in files:
-            camera = eye_id_from_name(file) if eye_id is None else eye_id
-            frames = _features_of(file, camera, extractors)
-            if overlay_folder:
-                frames = _drawn(frames, file, overlay_folder / Path(os.path.abspath(file)).relative_to(root))
+        for batch in in_order(functools.partial(detect_batch, model, Path(clip_folder)), _batches(pieces)):
+            write(batch.rows)
+            counts += batch.counts
+            found.failures += batch.failures
+            for path, clip in batch.clips:
+                clips.setdefault(path, []).append(clip)
+            advance(batch.counts["frames"])
+        for path, own in clips.items():
             try:
-                for index, _, features in frames:
-                    writer.writerow(feature_row(str(file), index, features, eye_known=camera is not None))
-                    found.frames += 1
-                    found.confident += features.confidence >= USABLE_CONFIDENCE
-                    unnamed += camera is None
-                    clear = camera is not None and features.confidence >= USABLE_CONFIDENCE and not features.swapped
-                    unknown += clear and all(map(math.isnan, features.glints_px[:, 0]))
-                    swapped += camera is not None and features.swapped
-                    advance(1)
-            except (InputError, PermissionError) as error:
-                found.failures.append(str(error) if str(file) in str(error) else f"{file}: {error}")
-        if not found.frames:
+                overlay.join_videos(own, path)
+            except PermissionError as error:
+                found.failures.append(str(error))
+        if not counts["frames"]:
             raise InputError(found.failures[0])
+    found.frames, found.confident = counts["frames"], counts["confident"]
+    unnamed, unknown, swapped = counts["unnamed"], counts["unknown"], counts["swapped"]
     if unnamed:
         found.warnings.append(f"{unnamed} frames have no glints, because their eye is not named: pass --eye.")
     if unknown > found.confident / 2:
@@ -113,34 +120,13 @@ def _files_in(path: Path, failures: list[str]) -> list[Path]:
     return files
 
 
-Found = tuple[int, Array, EyeFeatures]
-
-
-def _features_of(file: Path, eye_id: int | None, extractors: dict[int, Extractor]) -> Iterator[Found]:
-    # An unnamed frame is taken to be upright, as the left camera's are.
-    extractor = extractors[LEFT_EYE if eye_id is None else eye_id]
-    if file.suffix.lower() in VIDEO_SUFFIXES:
-        extractor = Extractor(extractor.eye_id, extractor.network)
-        frames = ((index, gray, extractor.extract(gray)) for index, gray in gray_frames(file))
-    else:
-        frames = ((page, gray, extractor.extract_still(gray)) for page, gray in enumerate(gray_pages(file)))
-    for index, gray, features in frames:
-        glints_px = features.glints_px * math.nan if eye_id is None else features.glints_px
-        yield index, gray, features._replace(timestamp_s=math.nan, glints_px=glints_px)
-
-
-def _drawn(frames: Iterator[Found], source: Path, path: Path) -> Iterator[Found]:
-    """Passes the frames on, and draws each.
-
-    The source's whole name is kept and added to, so that no overlay can replace a source or another overlay.
-    """
-    if source.suffix.lower() in VIDEO_SUFFIXES:
-        with overlay.video_writer(Path(f"{path}.overlay.mp4"), frame_rate_hz(source)) as write:
-            for index, gray, features in frames:
-                write(overlay.draw(gray, features))
-                yield index, gray, features
-        return
-    for page, gray, features in frames:
-        with replacing(Path(f"{path}{f'.{page}' if page else ''}.overlay.png")) as scratch:
-            scratch.write_bytes(overlay.encode(overlay.draw(gray, features), ".png"))
-        yield page, gray, features
+def _batches(pieces: Sequence[FilePiece]) -> Iterator[list[FilePiece]]:
+    """Groups small pieces, so that handing one out costs little beside its work."""
+    batch, effort = list[FilePiece](), 0
+    for piece in pieces:
+        batch.append(piece)
+        if (effort := effort + piece.effort) >= BATCH_FRAMES:
+            yield batch
+            batch, effort = [], 0
+    if batch:
+        yield batch

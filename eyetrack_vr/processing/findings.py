@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from eyetrack_vr.pipeline.timeline import Stage, stage_at
 from eyetrack_vr.processing.extraction import EyeVideo
 from eyetrack_vr.processing.frames import SpooledFrames
-from eyetrack_vr.processing.gaze_summary import GazeSummary
+from eyetrack_vr.processing.gaze_summary import GazeSummary, thinned_stock_gaze
 from eyetrack_vr.processing.options import Options
 from eyetrack_vr.protocol.recorded import Activation, Event
 from eyetrack_vr.protocol.runs import Run
@@ -25,7 +25,7 @@ class Findings:
     eyes: list[EyeVideo]
     frames: SpooledFrames
     stages: list[Stage]  # empty if no calibration applies
-    validations: list[Run]  # the summaries keep a window for each
+    validations: list[Run]  # the summaries keep a window for each, and ours then one for the first stage's run
     ours: GazeSummary
     stock: GazeSummary
     warnings: list[str]
@@ -43,10 +43,8 @@ class Findings:
         if not activations or any(stock[1:]):
             datums = self.recording.gaze_datums(self.warnings.append)
             timed = (datum for datum in datums if isinstance(datum.get("timestamp"), float))
-            self.stock.add_stock(
-                (one for one in timed if stock[bisect.bisect(times_s, one["timestamp"])]), self.rate_hz
-            )
-            self.stock.flush()
+            own = (one for one in timed if stock[bisect.bisect(times_s, one["timestamp"])])
+            self.stock.add(thinned_stock_gaze(own, self.rate_hz))
 
     def stage_index(self, time_s: float) -> int | None:
         stage = stage_at(self.stages, self.frames.clock.steady_s(time_s))

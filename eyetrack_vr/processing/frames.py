@@ -3,7 +3,9 @@
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from operator import attrgetter
+
+import numpy as np
 
 from eyetrack_vr.calibration.profile import Profile
 from eyetrack_vr.features.network import Network
@@ -11,43 +13,38 @@ from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.pipeline.clock import RecordingClock
 from eyetrack_vr.pipeline.eye_pipeline import EyePipeline
 from eyetrack_vr.pipeline.pupil_data import PupilData
-from eyetrack_vr.processing.spool import Spool, in_time_order
+from eyetrack_vr.processing.extraction import EyeVideo
 from eyetrack_vr.protocol import Received
 from eyetrack_vr.protocol.runs import Rigs
 
 
 class SpooledFrames(PupilData):
-    def __init__(self, spools: Sequence[Spool], clock: RecordingClock, network: Network, rigs: Rigs | None) -> None:
-        self.spools, self.clock, self.from_our_detector = spools, clock, True
-        self.eye_ids, self.design = tuple(spool.eye_id for spool in spools), network.rig
-        self._network, self._rigs = network, {eye_id: prior.rig for eye_id, prior in (rigs or {}).items()}
-
-    def in_order(self) -> Iterator[tuple[float, EyeFeatures]]:
-        """Yields both eyes' frames as they were taken, each with its steady time."""
-        return iter(heapq.merge(*map(self._timed, self.spools), key=itemgetter(0)))
-
-    def pipelines(self, profile: Profile | None = None) -> dict[int, EyePipeline]:
-        """Returns what Capture runs in each eye process."""
-        return {one: EyePipeline(one, self._network, profile, self._rigs.get(one)) for one in self.eye_ids}
-
-    def switched(self, pipelines: dict[int, EyePipeline], profile: Profile | None) -> dict[int, EyePipeline]:
-        return {one: pipeline.with_profile(profile, self._rigs.get(one)) for one, pipeline in pipelines.items()}
+    def __init__(self, eyes: Sequence[EyeVideo], clock: RecordingClock, network: Network, rigs: Rigs | None) -> None:
+        self.eyes, self.clock, self.from_our_detector = eyes, clock, True
+        self.eye_ids = tuple(eye.spool.eye_id for eye in eyes)
+        self.network, self.rigs = network, {eye_id: prior.rig for eye_id, prior in (rigs or {}).items()}
 
     def features(self, start_s: float, end_s: float) -> list[EyeFeatures]:
-        return list(in_time_order(self.spools, start_s, end_s))
+        return list(self._in_time_order(start_s, end_s))
 
     def datums(self, start_s: float, end_s: float, profile: Profile | None = None) -> list[Received]:
         """Tracks the frames of that time.
 
         Without a profile, the eye model is placed by the first frames, so they are tracked too.
         """
-        pipelines, datums = self.pipelines(profile), list[Received]()
-        for features in in_time_order(self.spools, start_s if profile else -math.inf, end_s):
+        pipelines = {one: EyePipeline(one, self.network, profile, self.rigs.get(one)) for one in self.eye_ids}
+        datums = list[Received]()
+        for features in self._in_time_order(start_s if profile else -math.inf, end_s):
             _, datum_3d = pipelines[features.eye_id].follow(features).datums
             if features.timestamp_s >= start_s:
                 datums.append(datum_3d)
         return datums
 
-    def _timed(self, spool: Spool) -> Iterator[tuple[float, EyeFeatures]]:
-        steady_s = self.clock.follower()
-        return ((steady_s(features.timestamp_s), features) for _, _, features in spool.frames())
+    def _in_time_order(self, start_s: float, end_s: float) -> Iterator[EyeFeatures]:
+        return iter(heapq.merge(*(_during(eye, start_s, end_s) for eye in self.eyes), key=attrgetter("timestamp_s")))
+
+
+def _during(eye: EyeVideo, start_s: float, end_s: float) -> Iterator[EyeFeatures]:
+    rows = np.flatnonzero((eye.times_s >= start_s) & (eye.times_s <= end_s))
+    frames = eye.spool.frames(int(rows[0]), int(rows[-1]) + 1) if len(rows) else ()
+    return (frame.features for frame in frames if start_s <= frame.features.timestamp_s <= end_s)

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,29 +33,23 @@ class _Window(NamedTuple):
     samples: list[Array]
 
 
-class GazeSummary:
-    def __init__(
-        self, span_s: tuple[float, float], windows_s: Sequence[tuple[float, float]], clock: RecordingClock
-    ) -> None:
-        """Samples are kept only within `windows_s`. Over `span_s`, in steady time, each bin keeps its extremes."""
-        self.span_s, self._clock = span_s, clock
-        bins = min(round((span_s[1] - span_s[0]) * BINS_PER_S) + 1, MOST_BINS)
-        self.lowest, self.highest = np.full((2, bins, len(TRACES)), np.nan, np.float32)
+class GazeTally:
+    """What `GazeSummary` takes from a stretch of gaze. Any process can gather one."""
+
+    def __init__(self, windows_s: Sequence[tuple[float, float]]) -> None:
         self.usable: Counter[str] = Counter()  # samples, by the name of their track
-        self.first_s, self.last_s = math.inf, -math.inf
-        self.statuses: Counter[tuple[int, Status]] = Counter()
-        self._windows = [_Window(*window_s, TrackBuilder(), [np.zeros(0, _SAMPLE)]) for window_s in windows_s]
-        self._samples = array("d")
+        self.statuses: Counter[tuple[str, str]] = Counter()  # by the datums' words for eye and status
+        self.times_s, self.samples = array("d"), array("d")
+        self.tracks = [(*window_s, TrackBuilder()) for window_s in windows_s]
 
     def add(self, gaze: Received) -> None:
         time_s, own_eyes = gaze["timestamp"], gaze[OURS]["eyes"] if OURS in gaze else {}
-        steady_s = self._clock.steady_s(time_s)
-        self.first_s, self.last_s = min(self.first_s, steady_s), max(self.last_s, steady_s)
-        for window in self._windows:
-            if window.start_s <= time_s <= window.end_s:
-                window.tracks.add(gaze)
+        self.times_s.append(time_s)
+        for start_s, end_s, tracks in self.tracks:
+            if start_s <= time_s <= end_s:
+                tracks.add(gaze)
         for eye_id, eye in own_eyes.items():
-            self.statuses[int(eye_id), Status[eye["status"].upper()]] += 1
+            self.statuses[eye_id, eye["status"]] += 1
         if gaze["confidence"] < USABLE_CONFIDENCE:
             return
         self.usable[COMBINED] += 1
@@ -65,28 +59,45 @@ class GazeSummary:
             self.usable[EYE_NAMES[eye_id]] += 1
             shift_mm = own_eyes.get(str(eye_id), {}).get("shift_mm")
             shifts_mm[eye_id] = math.nan if shift_mm is None else shift_mm
-        self._samples.extend((time_s, *gaze["gaze_point_3d"], 1 + ("eye_centers_3d" in gaze), *shifts_mm))
-        if self._samples.itemsize * len(self._samples) >= ROWS_PER_CHUNK * _SAMPLE.itemsize:
-            self.flush()
+        self.samples.fromlist([time_s, *gaze["gaze_point_3d"], 1 + ("eye_centers_3d" in gaze), *shifts_mm])
 
-    def add_stock(self, datums: Iterable[Received], rate_hz: float) -> None:
-        """Adds the stock gazer's datums, thinned to the cameras' rate because its matcher uses each frame twice."""
-        last_s = -math.inf
+
+class GazeSummary:
+    def __init__(
+        self, span_s: tuple[float, float], windows_s: Sequence[tuple[float, float]], clock: RecordingClock
+    ) -> None:
+        """Samples are kept only within `windows_s`. Over `span_s`, in steady time, each bin keeps its extremes."""
+        self.span_s, self.windows_s, self._clock = span_s, windows_s, clock
+        bins = min(round((span_s[1] - span_s[0]) * BINS_PER_S) + 1, MOST_BINS)
+        self.lowest, self.highest = np.full((2, bins, len(TRACES)), np.nan, np.float32)
+        self.usable: Counter[str] = Counter()  # samples, by the name of their track
+        self.first_s, self.last_s = math.inf, -math.inf
+        self.statuses: Counter[tuple[int, Status]] = Counter()
+        self._windows = [_Window(*window_s, TrackBuilder(), [np.zeros(0, _SAMPLE)]) for window_s in windows_s]
+        self.count = 0
+
+    def add(self, datums: Iterable[Received]) -> None:
+        tally = GazeTally(self.windows_s)
         for datum in datums:
-            try:
-                time_s, confidence = float(datum["timestamp"]), float(datum["confidence"])
-                x_mm, y_mm, z_mm = map(float, datum["gaze_point_3d"])
-            except (KeyError, TypeError, ValueError):
-                continue  # a 2D gazer's
-            if not is_our_gaze(datum) and math.isfinite(time_s) and abs(time_s - last_s) >= REUSED_PERIODS / rate_hz:
-                last_s, sign = time_s, math.copysign(1, z_mm)  # Unity turns a point behind the viewer around
-                point_mm = sign * x_mm, sign * y_mm, sign * z_mm
-                combined = {"timestamp": time_s, "confidence": confidence * any(point_mm), "gaze_point_3d": point_mm}
-                binocular: Received = {"eye_centers_3d": {}} if "eye_centers_3d" in datum else {}
-                self.add({**combined, **binocular, "base_data": ()})
+            tally.add(datum)
+            if len(tally.times_s) >= ROWS_PER_CHUNK:
+                self.merge(tally)
+                tally = GazeTally(self.windows_s)
+        self.merge(tally)
 
-    def flush(self) -> None:
-        samples, self._samples = np.array(self._samples).view(_SAMPLE), array("d")
+    def merge(self, tally: GazeTally) -> None:
+        """Takes in the next stretch of gaze, tallied with the same windows."""
+        steady_s = self._clock.steady_times_s(np.array(tally.times_s))
+        self.first_s, self.last_s = float(steady_s.min(initial=self.first_s)), float(steady_s.max(initial=self.last_s))
+        self.count += len(steady_s)
+        self.usable += tally.usable
+        for (eye_id, status), count in tally.statuses.items():
+            self.statuses[int(eye_id), Status[status.upper()]] += count
+        for window, (_, _, tracks) in zip(self._windows, tally.tracks):
+            window.tracks.extend(tracks)
+        self._add_samples(np.array(tally.samples).view(_SAMPLE))
+
+    def _add_samples(self, samples: Array) -> None:
         for window in self._windows:
             if len(inside := samples[(samples["time_s"] >= window.start_s) & (samples["time_s"] <= window.end_s)]):
                 window.samples.append(inside)
@@ -108,3 +119,20 @@ class GazeSummary:
         shifts_mm = samples["shifts_mm"][(samples["time_s"] >= start_s) & (samples["time_s"] < end_s)]
         found_mm: Array = shifts_mm[np.isfinite(shifts_mm)]
         return found_mm
+
+
+def thinned_stock_gaze(datums: Iterable[Received], rate_hz: float) -> Iterator[Received]:
+    """Thins the stock gazer's datums to the cameras' rate, because its matcher uses each frame twice."""
+    last_s = -math.inf
+    for datum in datums:
+        try:
+            time_s, confidence = float(datum["timestamp"]), float(datum["confidence"])
+            x_mm, y_mm, z_mm = map(float, datum["gaze_point_3d"])
+        except (KeyError, TypeError, ValueError):
+            continue  # a 2D gazer's
+        if not is_our_gaze(datum) and math.isfinite(time_s) and abs(time_s - last_s) >= REUSED_PERIODS / rate_hz:
+            last_s, sign = time_s, math.copysign(1, z_mm)  # Unity turns a point behind the viewer around
+            point_mm = sign * x_mm, sign * y_mm, sign * z_mm
+            combined = {"timestamp": time_s, "confidence": confidence * any(point_mm), "gaze_point_3d": point_mm}
+            binocular: Received = {"eye_centers_3d": {}} if "eye_centers_3d" in datum else {}
+            yield {**combined, **binocular, "base_data": ()}

@@ -44,7 +44,7 @@ def recording_span_s(
     """Returns the steady times from the first frame to the recording's end, and names what shortened the videos."""
     timed_s = [eye.times_s[np.isfinite(eye.times_s)] for eye in eyes]
     start_s = min(float(times_s[0]) for times_s in timed_s)
-    video_end_s = max(max(map(clock.follower(), times_s.tolist())) for times_s in timed_s)
+    video_end_s = max(float(clock.followed_s(times_s).max()) for times_s in timed_s)
     ends_s = [clock.span_s[1]]
     if len(clock.epochs) == 1:
         stated_start_s, stated_duration_s = (recording.info.get(key) for key in ("start_time_synced_s", "duration_s"))

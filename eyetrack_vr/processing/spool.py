@@ -1,60 +1,99 @@
 """Features wait on disk between detection and mapping, so that memory does not grow with the recording."""
 
-import heapq
+import enum
 import math
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from eyetrack_vr.arrays import Array
 from eyetrack_vr.features.lights import MAX_LIGHTS
 from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.optics.ellipse import Ellipse
 
-PUPIL = slice(13, 18)  # after the single numbers, and before the lights and the glints
 ROWS_PER_READ = 2048
+_SINGLES = (
+    *("source", "part", "frame", "datum_offset", "datum_bytes", "time_s", "width_px", "height_px", "confidence"),
+    *("openness", "swapped", "focal_px", "up_x", "up_y", "iris_px", "light_count"),
+)
 _NO_PUPIL = (math.nan,) * 5
-_GLINTS_START = PUPIL.stop + 3 * MAX_LIGHTS
+_LIGHT_BYTES = 3 * 8
 
 
-def pack(part: int, frame: int, features: EyeFeatures) -> bytes:
-    lights, row = features.all_lights(), np.zeros(_GLINTS_START + features.glints_px.size)
-    head = (features.timestamp_s, part, frame, *features.size_px, features.confidence, features.openness)
-    tail = (features.swapped, features.stated_focal_px or 0, *features.up, features.iris_px, len(lights))
-    row[: PUPIL.stop] = (*head, *tail, *(features.pupil or _NO_PUPIL))
-    row[PUPIL.stop : PUPIL.stop + lights.size], row[_GLINTS_START:] = lights.ravel(), features.glints_px.ravel()
-    return row.tobytes()
+class FeatureSource(enum.IntEnum):
+    MISSING = 0  # what an unwritten row holds
+    EXTRACTED = 1
+    RECORDED = 2
+
+
+class SpooledFrame(NamedTuple):
+    row: int
+    part: int  # of a split video
+    frame: int  # in that part
+    features: EyeFeatures
+    datum_offset: int  # of the recorded 3d datum, in pupil.pldata
+    datum_bytes: int  # 0 where there is none
+
+
+def record_type(leds: int) -> np.dtype[np.void]:
+    arrays = [("pupil", float, 5), ("lights", float, (MAX_LIGHTS, 3)), ("glints_px", float, (leds, 2))]
+    return np.dtype([*((name, float) for name in _SINGLES), *arrays])
+
+
+def pack(
+    features: EyeFeatures, source: FeatureSource, part: int = 0, frame: int = 0, datum: tuple[int, int] = (0, 0)
+) -> bytes:
+    """Returns one record. `datum` is the offset and the size of the recorded datum."""
+    lights = features.all_lights()
+    seen = (features.timestamp_s, *features.size_px, features.confidence, features.openness, features.swapped)
+    more = (features.stated_focal_px or 0, *features.up, features.iris_px, len(lights), *(features.pupil or _NO_PUPIL))
+    return (
+        array("d", (source, part, frame, *datum, *seen, *more)).tobytes()
+        + lights.astype(float, copy=False).tobytes().ljust(MAX_LIGHTS * _LIGHT_BYTES, b"\0")
+        + features.glints_px.astype(float, copy=False).tobytes()
+    )
 
 
 @dataclass(frozen=True)
 class Spool:
-    """One eye's file of `pack`ed frames. They come back to the last bit."""
+    """One eye's file, with a record for every frame that has a timestamp. They come back to the last bit.
+
+    Several processes may write different rows at once.
+    """
 
     path: Path
     eye_id: int
     leds: int
 
-    def frames(self, start_s: float = -math.inf, end_s: float = math.inf) -> Iterator[tuple[int, int, EyeFeatures]]:
-        """Yields each with its video's part and its index there."""
-        width = _GLINTS_START + 2 * self.leds
-        with self.path.open("rb") as file:
-            while len(rows := np.fromfile(file, float, ROWS_PER_READ * width).reshape(-1, width)):
-                rows = rows[(rows[:, 0] >= start_s) & (rows[:, 0] <= end_s)]
-                all_lights = rows[:, PUPIL.stop : _GLINTS_START].reshape(len(rows), MAX_LIGHTS, 3)
-                all_glints_px = rows[:, _GLINTS_START:].reshape(len(rows), self.leds, 2)
-                for row, lights, glints_px in zip(rows[:, : PUPIL.stop].tolist(), all_lights, all_glints_px):
-                    time_s, part, frame, width_px, height_px, confidence, openness, *tail = row[: PUPIL.start]
-                    swapped, focal_px, up_x, up_y, iris_px, count = tail
-                    pupil = None if math.isnan(row[PUPIL.start]) else Ellipse(*row[PUPIL])
+    def create(self, rows: int) -> None:
+        with self.path.open("wb") as file:
+            file.truncate(rows * record_type(self.leds).itemsize)
+
+    def write(self, rows: Array, records: Array) -> None:
+        breaks = np.flatnonzero(np.diff(rows) != 1) + 1
+        with self.path.open("r+b") as file:
+            for run, own in zip(np.split(rows, breaks), np.split(records, breaks)) if len(rows) else ():
+                file.seek(int(run[0]) * records.itemsize)
+                file.write(own.tobytes())
+
+    def frames(self, first_row: int, stop_row: int) -> Iterator[SpooledFrame]:
+        """Yields the frames of these rows that have features."""
+        kind, eye_id = record_type(self.leds), self.eye_id
+        for start in range(first_row, stop_row, ROWS_PER_READ):
+            records = np.fromfile(self.path, kind, min(ROWS_PER_READ, stop_row - start), offset=start * kind.itemsize)
+            numbers = records.view(float).reshape(len(records), -1)[:, : len(_SINGLES) + len(_NO_PUPIL)].tolist()
+            for row, (own, lights, glints_px) in enumerate(
+                zip(numbers, records["lights"], records["glints_px"]), start
+            ):
+                source, part, frame, offset, size, time_s, width_px, height_px, confidence, openness = own[:10]
+                swapped, focal_px, up_x, up_y, iris_px, count, *outline = own[10:]
+                if source:
+                    pupil = None if math.isnan(outline[0]) else Ellipse(*outline)
                     seen = ((int(width_px), int(height_px)), pupil, glints_px, confidence, openness, bool(swapped))
                     more = (focal_px or None, lights[: int(count)], (up_x, up_y), iris_px)
-                    yield int(part), int(frame), EyeFeatures(self.eye_id, time_s, *seen, *more)
-
-
-def in_time_order(
-    spools: Iterable[Spool], start_s: float = -math.inf, end_s: float = math.inf
-) -> Iterator[EyeFeatures]:
-    eyes = [(features for _, _, features in spool.frames(start_s, end_s)) for spool in spools]
-    return iter(heapq.merge(*eyes, key=attrgetter("timestamp_s")))
+                    features = EyeFeatures(eye_id, time_s, *seen, *more)
+                    yield SpooledFrame(row, int(part), int(frame), features, int(offset), int(size))

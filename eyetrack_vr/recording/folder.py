@@ -67,7 +67,8 @@ class RecordingFolder:
 
         Player adds and rewrites others whenever it opens the recording.
         """
-        patterns = ("eye[01]*", "world*_timestamps.npy", "world.intrinsics", "notify.pldata", "gaze.pldata")
+        datums = ("notify.pldata", "gaze.pldata", "pupil.pldata")
+        patterns = ("eye[01]*", "world*_timestamps.npy", "world.intrinsics", *datums)
         return sorted(path for one in patterns for path in self.folder.glob(one) if "_lookup" not in path.name)
 
 

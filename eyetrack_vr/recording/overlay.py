@@ -1,14 +1,13 @@
 """Draws what was found on the frame it was found in."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import cv2
-import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures
@@ -30,9 +29,9 @@ def draw(gray: Array, features: EyeFeatures) -> Array:
         box = (centre_px, (abs(major_px) * zoom, abs(minor_px) * zoom), math.degrees(angle_rad))
         cv2.ellipse(picture, box, colour, 1, cv2.LINE_AA)
     _write(picture, f"{features.confidence:.2f}", (6, 16), colour)
-    for led, glint_px in enumerate(features.glints_px):
-        if np.isfinite(glint_px).all():
-            x, y = np.rint((glint_px + 0.5) * zoom - 0.5).astype(int).tolist()
+    for led, (x_px, y_px) in enumerate(features.glints_px.tolist()):
+        if math.isfinite(x_px + y_px):
+            x, y = round((x_px + 0.5) * zoom - 0.5), round((y_px + 0.5) * zoom - 0.5)
             colour = LED_COLOURS_BGR[led % len(LED_COLOURS_BGR)]
             cv2.circle(picture, (x, y), 6, colour, 1, cv2.LINE_AA)
             _write(picture, str(led), (x + 7, y - 5), colour)
@@ -54,10 +53,36 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Array], None]
         rate = Fraction(rate_hz).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"preset": "ultrafast"})
 
+        stream.cctx.thread_count = 1  # so that the file is the same on any number of cores
+
         def write(picture: Array) -> None:
             if not stream.cctx.is_open:
                 stream.cctx.height, stream.cctx.width = (side + side % 2 for side in picture.shape[:2])
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
+            if picture.shape[:2] != (stream.cctx.height, stream.cctx.width):
+                picture = cv2.resize(picture, (stream.cctx.width, stream.cctx.height))
+            planes: Array = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)  # many times faster than FFmpeg's conversion
+            container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")))
 
         yield write
         container.mux(stream.encode())
+
+
+def join_videos(clips: Sequence[Path], path: Path) -> None:
+    """Writes files from `video_writer` one after the other, without encoding them again."""
+    with replacing(path) as scratch, av.open(str(scratch.absolute()), "w", format="mp4") as joined:
+        start = 0
+        for clip in clips:
+            with av.open(str(clip.absolute())) as container:
+                if not joined.streams:
+                    joined.add_stream_from_template(container.streams.video[0])
+                end = start
+                for packet in container.demux():
+                    if packet.pts is not None and packet.dts is not None:
+                        packet.pts, packet.dts, packet.stream = (
+                            packet.pts + start,
+                            packet.dts + start,
+                            joined.streams[0],
+                        )
+                        end = packet.pts + (packet.duration or 1)
+                        joined.mux(packet)
+                start = end

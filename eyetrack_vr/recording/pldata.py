@@ -1,6 +1,7 @@
 """Pupil's own file formats, read as far as they go. Nothing is unpickled."""
 
 import io
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,20 +26,38 @@ class Payload(NamedTuple):
     offset: int  # in the file
 
 
-def read_payloads(path: Path, warn: Callable[[str], None]) -> Iterator[Payload]:
-    """Yields the messages of a .pldata file, still packed."""
+def read_payloads(
+    path: Path, warn: Callable[[str], None], start_bytes: int = 0, stop_bytes: float = math.inf
+) -> Iterator[Payload]:
+    """Yields the messages of a .pldata file, or of a part from `payload_ranges`, still packed."""
     if not path.is_file():
         return
-    whole_bytes = 0
+    whole_bytes = start_bytes
     with path.open("rb") as file, suppress(*DAMAGE):
+        file.seek(start_bytes)
         unpacker = _unpacker(file)
         for topic, data in unpacker:
             if not isinstance(data, bytes):
                 break  # the file's own structure is lost
-            whole_bytes = unpacker.tell()
+            whole_bytes = start_bytes + unpacker.tell()
             yield Payload(str(topic), data, whole_bytes - len(data))
+            if whole_bytes >= stop_bytes:
+                return
     if whole_bytes < path.stat().st_size:
         warn(f"{path.name} is cut short or damaged after {whole_bytes} bytes; what comes before is used.")
+
+
+def payload_ranges(path: Path, messages: int) -> Iterator[tuple[int, float]]:
+    """Cuts a .pldata file into ranges of bytes that hold so many messages each."""
+    start_bytes = 0
+    with path.open("rb") as file, suppress(*DAMAGE):
+        unpacker = _unpacker(file)
+        while True:
+            for _ in range(messages):
+                unpacker.skip()
+            yield start_bytes, unpacker.tell()
+            start_bytes = unpacker.tell()
+    yield start_bytes, math.inf
 
 
 def read_messages(path: Path, warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:

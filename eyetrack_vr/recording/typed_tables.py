@@ -10,8 +10,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.recording.long_tables import BLOCK_ROWS, EXACT_NUMBERS, parquet_numbers
+from eyetrack_vr.recording.tables import PARQUET
 
-BLOCK_ROWS = 30_000
 HEADER_WITHIN_LINES = 50
 ENCODING = "utf-8-sig"
 
@@ -53,6 +54,9 @@ def read_text_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[int, l
 
 def read_numbers(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
     """Yields the columns in blocks of rows, labelled by line. An empty cell is NaN; an absent column is left out."""
+    if path.suffix == PARQUET:
+        yield from parquet_numbers(path, required, optional)
+        return
     header = find_header(path, required)
     wanted = {header.names.index(name): name for name in (*required, *optional) if name in header.names}
     with (
@@ -66,6 +70,7 @@ def read_numbers(path: Path, required: Sequence[str], optional: Sequence[str] = 
             skip_blank_lines=False,
             chunksize=BLOCK_ROWS,
             low_memory=False,
+            **EXACT_NUMBERS,
         ) as blocks,
     ):
         for block in blocks:

@@ -16,6 +16,10 @@ def methods_paragraph(summary: dict[str, Any]) -> str:
         f" (weights {summary['model_sha256'][:8]}), which finds the pupil and the corneal reflections with a UNet"
         " and fits a 3D model of the eye to them.",
     ]
+    if recorded := sum(camera["frames_by_source"]["recorded"] for camera in cameras.values()):
+        frames = sum(camera["frames"] for camera in cameras.values())
+        rest = ", and those of the others in the stored video" * (recorded < frames)
+        sentences.append(f"The features of {recorded} of the {frames} frames were found live, while recording{rest}.")
     if not calibrations:
         return " ".join([*sentences, "There was no calibration, so pupil sizes are those of a typical eye."])
     last = calibrations[-1]

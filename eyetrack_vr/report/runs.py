@@ -1,5 +1,6 @@
 """The measures on each run of targets."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +11,10 @@ import numpy as np
 from eyetrack_vr.arrays import Array, degrees_between
 from eyetrack_vr.calibration.targets import Target, group_targets
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.gaze.types import Status
 from eyetrack_vr.pipeline.refit import check_clock, run_span_s
 from eyetrack_vr.pipeline.scoring import run_targets
+from eyetrack_vr.pipeline.timeline import Stage
 from eyetrack_vr.processing.findings import Findings
 from eyetrack_vr.processing.gaze_summary import GazeSummary
 from eyetrack_vr.quality.measures import mean_over_targets
@@ -63,17 +66,23 @@ def scored_calibrations(findings: Findings) -> list[ScoredRun]:
     scored = []
     for stage_index, stage in enumerate(findings.stages):
         if stage.run:
-            span_s = run_span_s(stage.run)
-            mapper = stage.calibration.mapper(stage.eye_ids, check_wearer=False)
-            summary = GazeSummary(span_s, [span_s], findings.frames.clock)
-            for datum in findings.frames.datums(*span_s, stage.calibration.profile):
-                for gaze in mapper.map(datum):
-                    summary.add(gaze)
-            summary.flush()
+            summary, window = _own_gaze(findings, stage, run_span_s(stage.run))
             targets = [one.with_aspect(stage.calibration.report.aspect) for one in group_targets(stage.run.references)]
-            tracks, shifts_mm = summary.tracks(0), [summary.shifts_mm(0, *one[:2]) for one in targets]
+            tracks, shifts_mm = summary.tracks(window), [summary.shifts_mm(window, *one[:2]) for one in targets]
             scored.append(ScoredRun(stage_index, validate(tracks, targets, findings.rate_hz), shifts_mm))
     return scored
+
+
+def _own_gaze(findings: Findings, stage: Stage, span_s: tuple[float, float]) -> tuple[GazeSummary, int]:
+    """Returns a summary and its window: of the exported gaze, unless another calibration or a doubt shaped that."""
+    doubted = any(status is Status.OTHER_WEARER for _, status in findings.ours.statuses)
+    if stage.start_s == -math.inf and not doubted:
+        return findings.ours, len(findings.validations)
+    mapper = stage.calibration.mapper(stage.eye_ids, check_wearer=False)
+    summary = GazeSummary(span_s, [span_s], findings.frames.clock)
+    datums = findings.frames.datums(*span_s, stage.calibration.profile)
+    summary.add(gaze for datum in datums for gaze in mapper.map(datum))
+    return summary, 0
 
 
 def run_to_dict(run: ScoredRun) -> dict[str, Any]:

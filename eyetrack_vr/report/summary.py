@@ -18,6 +18,7 @@ from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.pipeline.timeline import Stage
 from eyetrack_vr.processing.destination import file_digest
 from eyetrack_vr.processing.findings import Findings, profile_file_names
+from eyetrack_vr.processing.spool import FeatureSource
 from eyetrack_vr.quality.tracks import COMBINED
 from eyetrack_vr.report.methods import methods_paragraph
 from eyetrack_vr.report.runs import STOCK, ScoredRun, run_to_dict
@@ -77,6 +78,7 @@ def _cameras(findings: Findings) -> dict[str, Any]:
     return {
         EYE_NAMES[eye.spool.eye_id]: {
             "frames": eye.frames,
+            "frames_by_source": {one.name.lower(): int((eye.sources == one).sum()) for one in FeatureSource if one},
             "size_px": list(eye.size_px),
             "rate_hz": _finite(eye.rate_hz),
             "stated_focal_px": eye.stated_focal_px,

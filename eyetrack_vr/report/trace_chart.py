@@ -8,12 +8,12 @@ import numpy as np
 
 from eyetrack_vr.analysis.recording import Analysis
 from eyetrack_vr.analysis.segmentation import TYPES
-from eyetrack_vr.analysis.tables import PUPIL_TRACE_CSV
 from eyetrack_vr.analysis.trials import COMPLETE
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.processing.findings import Findings
 from eyetrack_vr.processing.gaze_summary import TRACES, GazeSummary
+from eyetrack_vr.recording.tables import PUPIL_TRACE_CSV, table_in
 from eyetrack_vr.recording.typed_tables import read_numbers
 from eyetrack_vr.report.figures import AXIS, COLOURS, Figure, axis, figure, numbers, segments
 from eyetrack_vr.report.runs import ScoredRun
@@ -65,7 +65,7 @@ def _binned(summary: GazeSummary, name: str) -> Array:
 
 def _pupils_mm(folder: Path, from_start_s: Callable[[Array], Array], times_s: Array) -> dict[str, Array]:
     diameters_mm = np.full((len(EYE_NAMES), len(times_s)), np.nan)
-    for block in read_numbers(folder / PUPIL_TRACE_CSV, ["timestamp", "eye_id", "diameter_mm"]):
+    for block in read_numbers(table_in(folder, PUPIL_TRACE_CSV), ["timestamp", "eye_id", "diameter_mm"]):
         bins = np.searchsorted(times_s[1:], from_start_s(block.timestamp.to_numpy())).clip(max=len(times_s) - 1)
         diameters_mm[block.eye_id.to_numpy(int), bins] = block.diameter_mm
     return dict(zip(EYE_NAMES.values(), diameters_mm))

@@ -126,9 +126,13 @@ def write_video(
     np.save(path.with_name(f"{path.stem}_timestamps.npy"), times_s)
 
 
-def write_pldata(path: Path, messages: Sequence[Message]) -> None:
-    path.write_bytes(b"".join(msgpack.packb((one["topic"], msgpack.packb(one))) for one in messages))
-    np.save(path.with_name(f"{path.stem}_timestamps.npy"), np.array([one["timestamp"] for one in messages], float))
+def write_pldata(path: Path, messages: Iterable[Message]) -> None:
+    times_s = []
+    with path.open("wb") as file:
+        for message in messages:
+            file.write(msgpack.packb((message["topic"], msgpack.packb(message))))
+            times_s.append(message["timestamp"])
+    np.save(path.with_name(f"{path.stem}_timestamps.npy"), np.array(times_s, float))
 
 
 def _write_intrinsics(path: Path, size_px: tuple[int, int], focal_px: float) -> None:

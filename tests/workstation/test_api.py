@@ -54,7 +54,7 @@ def test_the_examples_in_the_docstrings_run(module, demo, monkeypatch):
 
 def test_a_recording_is_tracked_once_and_only_when_a_table_is_used(brief, monkeypatch):
     calls, track = [], recordings.process_recording
-    monkeypatch.setattr(recordings, "process_recording", lambda *given: (calls.append(given[1]), track(*given)))
+    monkeypatch.setattr(recordings, "process_recording", lambda *given, cores: (calls.append(given[1]), track(*given)))
     recording = open_recording(brief)
     assert recording.eyes == ["right", "left"] and not calls
     assert len(recording.pupil_trace) == 80 and recording.events.empty and recording.trials.empty and len(calls) == 1

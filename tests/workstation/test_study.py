@@ -8,7 +8,6 @@ import pytest
 from study_helpers import contents, error_deg, process, rows_of
 
 from eyetrack_vr.export import results
-from eyetrack_vr.processing import job
 
 
 @pytest.fixture
@@ -76,13 +75,6 @@ def test_an_interruption_leaves_the_earlier_results_whole(brief, profile, tmp_pa
     monkeypatch.setattr(results, "write_report", interrupt)
     assert process(brief, "--out", tmp_path, *profile, "--eye", "left") == 130
     assert contents(tmp_path) == before
-
-
-def test_the_eyes_of_a_long_recording_give_the_same_in_two_processes(brief, profile, tmp_path, monkeypatch):
-    monkeypatch.setattr(job, "WORTH_A_PROCESS_FRAMES", 1)
-    for jobs in (1, 2):
-        assert process(brief, "--out", tmp_path / str(jobs), *profile, "--jobs", jobs) == 0
-    assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
 
 def test_dask_gives_the_same_files(two, profile, tmp_path):

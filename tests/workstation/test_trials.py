@@ -100,7 +100,8 @@ def test_an_epoch_keeps_its_level_when_one_eye_is_lost(analysed):
 
 
 def test_the_size_of_the_blocks_changes_nothing(analysed, tmp_path, monkeypatch):
-    monkeypatch.setattr("eyetrack_vr.recording.typed_tables.BLOCK_ROWS", 1900)
+    for module in ("typed_tables", "long_tables"):
+        monkeypatch.setattr(f"eyetrack_vr.recording.{module}.BLOCK_ROWS", 1900)
     wearer(tmp_path)
     for path in analysed.iterdir():
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / path.name), pd.read_csv(path), atol=2e-4)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from eyetrack_vr import __version__
-from eyetrack_vr.analysis.tables import EVENTS_CSV, PUPIL_TRACE_CSV
+from eyetrack_vr.analysis.tables import EVENTS_CSV
 from eyetrack_vr.analysis.timebase import Timebase
 from eyetrack_vr.errors import InputError
 from eyetrack_vr.export.bids.events import write_events
@@ -20,6 +20,7 @@ from eyetrack_vr.export.ledger import FILE, Ledger
 from eyetrack_vr.export.study import Member
 from eyetrack_vr.files import replacing, write_json
 from eyetrack_vr.processing.destination import read_stamp
+from eyetrack_vr.recording.tables import PUPIL_TRACE_CSV, table_in
 from eyetrack_vr.recording.typed_tables import read_numbers
 
 ENTITIES = {"participant": "sub", "session": "ses", "task": "task", "run": "run"}
@@ -105,7 +106,7 @@ def _write_recording(member: Member, stem: Path, earlier: Sequence[str], ledger:
     _check_place(ledger.folder, stem)
     with tempfile.TemporaryDirectory() as scratch:
         task = member.identity.get("task", DEFAULT_TASK)
-        frames = pd.concat(read_numbers(member.folder / PUPIL_TRACE_CSV, ["timestamp"]))
+        frames = pd.concat(read_numbers(table_in(member.folder, PUPIL_TRACE_CSV), ["timestamp"]))
         timebase = Timebase(frames.timestamp.to_numpy(), member.report["rate_hz"])
         recordings = write_physio(member, timebase, task, Path(scratch, stem.name))
         write_events(member.folder, timebase, task, Path(scratch, stem.name), recordings[-1])

@@ -10,13 +10,13 @@ import pandas as pd
 
 from eyetrack_vr.analysis.gaze_export import headset_samples, read_gaze
 from eyetrack_vr.analysis.recording import eye_columns
-from eyetrack_vr.analysis.tables import PUPIL_TRACE_CSV, number_lines
+from eyetrack_vr.analysis.tables import number_lines
 from eyetrack_vr.analysis.timebase import Timebase
 from eyetrack_vr.export.study import Member
 from eyetrack_vr.files import write_json
 from eyetrack_vr.optics.camera import EYE_NAMES
-from eyetrack_vr.processing.mapping import DETAILS_CSV, GAZE_CSV
 from eyetrack_vr.quality.measures import fick_angles_deg
+from eyetrack_vr.recording.tables import DETAILS_CSV, GAZE_CSV, PUPIL_TRACE_CSV, table_in
 from eyetrack_vr.recording.typed_tables import read_numbers
 
 MISSING = "n/a"
@@ -50,7 +50,8 @@ def write_physio(member: Member, timebase: Timebase, task: str, stem: Path) -> l
 
 def _gaze(folder: Path, eye_id: int | None) -> Iterator[pd.DataFrame]:
     confidences = [f"eye{one}_confidence" for one in EYE_NAMES]
-    for gaze, details in zip(read_gaze(folder / GAZE_CSV), read_numbers(folder / DETAILS_CSV, confidences)):
+    all_details = read_numbers(table_in(folder, DETAILS_CSV), confidences)
+    for gaze, details in zip(read_gaze(table_in(folder, GAZE_CSV)), all_details):
         times_s, directions, distances_m = headset_samples(gaze)[:3]
         if eye_id is None:
             right_deg, down_deg = fick_angles_deg(directions).T
@@ -64,7 +65,7 @@ def _gaze(folder: Path, eye_id: int | None) -> Iterator[pd.DataFrame]:
 
 
 def _pupil(folder: Path, eye_id: int) -> Iterator[pd.DataFrame]:
-    for block in read_numbers(folder / PUPIL_TRACE_CSV, ["timestamp", "eye_id", "measured_mm"]):
+    for block in read_numbers(table_in(folder, PUPIL_TRACE_CSV), ["timestamp", "eye_id", "measured_mm"]):
         yield block.loc[block.eye_id == eye_id, ["timestamp", "measured_mm"]]
 
 
