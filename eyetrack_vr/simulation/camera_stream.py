@@ -16,6 +16,9 @@ from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.unity_client import UnityClient
 from eyetrack_vr.simulation.wearer import Moment, WornEye
 
+# Pupil skips to the newest frame in its queue, as a camera does. With its default queue of one the others wait in the
+# network's buffers, and a loop that is slower than the stream falls behind by seconds.
+QUEUED_FRAMES = 100
 FrameSource = Callable[[int], Array]  # an eye's id to its next raw gray frame
 
 
@@ -101,7 +104,7 @@ def _attach(client: UnityClient, eye_ids: Sequence[int], gave_up: Callable[[], b
         if client.now_s() > end_s or gave_up():
             raise InputError(f"no pupil datums from eye {min(silent)}")
         for eye_id in silent:
-            source = {"name": "HMD_Streaming_Source", "args": {"topics": [_topic(eye_id)]}}
+            source = {"name": "HMD_Streaming_Source", "args": {"topics": [_topic(eye_id)], "hwm": QUEUED_FRAMES}}
             client.notify({"subject": "start_eye_plugin", "target": f"eye{eye_id}", **source})
         silent -= {datum["id"] for _, datum in client.listen("pupil.", 1.0)}
 
