@@ -41,9 +41,9 @@ class Scene:
         return ask(self.client, {"subject": "eyetrack_vr.set", **changes}, "eyetrack_vr.status")
 
     def until(self, condition):
-        """The pupil datums of the first half second that meets it."""
-        end_s = time.monotonic() + self.client.timeout_s
-        while not condition(pupils := self.client.pupils(0.5)):
+        """The pupil datums of the first half second that meets it, without late ones of frames from before the call."""
+        end_s, since_s = time.monotonic() + self.client.timeout_s, self.client.now_s()
+        while not condition(pupils := [pupil for pupil in self.client.pupils(0.5) if pupil.timestamp_s >= since_s]):
             assert time.monotonic() < end_s, {pupil.method for pupil in pupils}
         return pupils
 
