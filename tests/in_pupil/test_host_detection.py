@@ -47,23 +47,37 @@ def test_a_slow_worker_holds_up_no_frame_and_gathers_no_backlog(worker):
     assert worker.submit(lambda: "next", FOREVER_S)[:1] == ["slow"] and worker.skipped == 1000
 
 
-@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="needs Linux's count of context switches")
 def test_nothing_runs_without_frames():
-    def switches():
-        lines = [line for task in ours for line in (task / "status").read_text().splitlines()]
-        return [line for line in lines if "ctxt_switches" in line or line.startswith("State")]
+    """CPU time shows a library's pool that spins, and the trace a thread that polls. Linux also counts wake-ups."""
 
-    others = set(Path("/proc/self/task").iterdir())
+    def tasks():
+        return set(Path("/proc/self/task").iterdir()) if sys.platform == "linux" else set()
+
+    def activity():
+        lines = [line for task in ours for line in (task / "status").read_text().splitlines()]
+        return len(traced), [line for line in lines if "ctxt_switches" in line or line.startswith("State")]
+
+    def trace(frame, event, argument):
+        traced.append(event)
+        return trace
+
+    others, traced, started_cpu_s = tasks(), [], time.process_time()
+    threading.settrace(trace)
     detection = Detection(0, synchronous=False)
-    detection.configure(Choice(on=True))
-    while not detection.on_frame(np.zeros((192, 192), np.uint8), 0.0, None):
-        time.sleep(0.05)
-    time.sleep(0.5)
-    ours = set(Path("/proc/self/task").iterdir()) - others
-    before = switches()
-    time.sleep(0.3)
-    assert ours and switches() == before and not any("running" in line for line in before)
-    detection.stop()
+    try:
+        detection.configure(Choice(on=True))
+        while not detection.on_frame(np.zeros((192, 192), np.uint8), 0.0, None):
+            time.sleep(0.05)
+        time.sleep(0.5)
+        ours = tasks() - others
+        before, before_cpu_s = activity(), time.process_time()
+        time.sleep(0.3)
+        assert time.process_time() - before_cpu_s < 0.02  # Windows counts it in ticks of 15.6 ms
+        assert activity() == before and not any("running" in line for line in before[1])
+        assert traced and before_cpu_s > started_cpu_s and (ours or sys.platform != "linux")
+    finally:
+        threading.settrace(None)
+        detection.stop()
 
 
 def test_frames_are_tracked_while_a_new_profile_loads(monkeypatch):
