@@ -71,7 +71,7 @@ class GazeMapper:
         return gaze
 
     def _point(self, timestamp_s: float, sources: Tuple[EyeState, ...]) -> Gaze:
-        eyes = tuple(eye for eye in sources if eye.confidence >= USABLE_CONFIDENCE) or sources
+        eyes = tuple([eye for eye in sources if eye.confidence >= USABLE_CONFIDENCE]) or sources
         confidence = _mean_confidence(eyes)
         if len(eyes) == 1:
             origin_mm, direction = eyes[0].ray_headset
@@ -80,8 +80,9 @@ class GazeMapper:
 
         right, left = eyes
         point_mm = vergence_point_mm(right.ray_headset, left.ray_headset)
-        per_mm = 1 / math.sqrt(point_mm @ point_mm)
-        baseline_mm = abs(float(right.ray_headset.origin_mm[0] - left.ray_headset.origin_mm[0])) + 1e-6
+        x_mm, y_mm, z_mm = point_mm.tolist()
+        per_mm = 1 / math.sqrt(x_mm * x_mm + y_mm * y_mm + z_mm * z_mm)
+        baseline_mm = abs(right.ray_headset.origin_mm.item(0) - left.ray_headset.origin_mm.item(0)) + 1e-6
         margin_per_mm = INTERVAL_SDS * math.radians(math.hypot(right.sd_deg, left.sd_deg)) / baseline_mm
         far = per_mm - margin_per_mm <= 1 / FARTHEST_GAZE_MM
         interval_mm = (
@@ -95,4 +96,4 @@ class GazeMapper:
 
 
 def _mean_confidence(eyes: Tuple[EyeState, ...]) -> float:
-    return sum(eye.confidence for eye in eyes) / len(eyes)
+    return (eyes[0].confidence + eyes[-1].confidence) / 2  # of one eye or two

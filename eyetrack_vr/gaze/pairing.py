@@ -39,12 +39,12 @@ class Pairing(Generic[Sample]):
             period_s = self._period_s[eye_id]
             gain = 0.3 if step_s < period_s else 0.05
             self._period_s[eye_id] = step_s if math.isnan(period_s) else period_s + gain * (step_s - period_s)
-        if all(map(math.isnan, self._newest_s)):
+        if math.isnan(self._newest_s[0]) and math.isnan(self._newest_s[1]):
             self._first_s = timestamp_s
         self._newest_s[eye_id] = timestamp_s
         self._queues[eye_id].append((timestamp_s, sample))
         other_s = self._first_s if math.isnan(self._newest_s[1 - eye_id]) else self._newest_s[1 - eye_id]
-        silent = timestamp_s - other_s > max(PATIENCE_S, PATIENCE_PERIODS * self._period())
+        silent = timestamp_s - other_s > PATIENCE_S and timestamp_s - other_s > PATIENCE_PERIODS * self._period()
         return groups + self._release(everything=silent or not self._both)
 
     def flush(self) -> List[Group[Sample]]:
@@ -52,18 +52,19 @@ class Pairing(Generic[Sample]):
         return self._release(everything=True)
 
     def _period(self) -> float:
-        return min((period_s for period_s in self._period_s if period_s < LONGEST_PERIOD_S), default=LONGEST_PERIOD_S)
+        return min(LONGEST_PERIOD_S, *self._period_s)  # a period that is still NaN never compares as less
 
     def _release(self, *, everything: bool) -> List[Group[Sample]]:
         right, left = self._queues
         groups: List[Group[Sample]] = []
         while (right and left) or (everything and (right or left)):
             if right and left and abs(right[0][0] - left[0][0]) <= PAIR_WITHIN_PERIODS * self._period():
-                taken = [right.popleft(), left.popleft()]
+                (right_s, first), (left_s, second) = right.popleft(), left.popleft()
+                group: Group[Sample] = ((right_s + left_s) / 2, (first, second))
             else:
-                taken = [(right if not left or (right and right[0][0] < left[0][0]) else left).popleft()]
-            timestamp_s = (taken[0][0] + taken[-1][0]) / 2
-            if timestamp_s > self._sent_s:
-                self._sent_s = timestamp_s
-                groups.append((timestamp_s, tuple(sample for _, sample in taken)))
+                own_s, only = (right if not left or (right and right[0][0] < left[0][0]) else left).popleft()
+                group = own_s, (only,)
+            if group[0] > self._sent_s:
+                self._sent_s = group[0]
+                groups.append(group)
         return groups

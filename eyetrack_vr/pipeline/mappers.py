@@ -103,7 +103,8 @@ class CornealMapper(Mapper):
         self._unpaired.setdefault((eye_id, datum["timestamp"]), datum)
         if len(self._unpaired) > MAX_UNPAIRED:  # pairing drops samples that come out of order
             del self._unpaired[next(iter(self._unpaired))]
-        return self._datums(self._mapper.combine(state))
+        gazes = self._mapper.combine(state)
+        return self._datums(gazes) if gazes else []
 
     def flush(self) -> List[Message]:
         return self._datums(self._mapper.flush())
@@ -113,6 +114,6 @@ class CornealMapper(Mapper):
         for gaze in gazes:
             sources = {eye.eye_id: self._unpaired.pop((eye.eye_id, eye.timestamp_s), None) for eye in gaze.sources}
             # Not an eye that saw nothing: Player's export takes the eye of a single ray from here.
-            base_data = [source for source in (sources[eye.eye_id] for eye in gaze.eyes) if source is not None]
+            base_data = [source for source in [sources[eye.eye_id] for eye in gaze.eyes] if source is not None]
             datums.append(corneal_gaze_datum(gaze, self._mapper.profile, base_data, self.project))
         return datums

@@ -22,7 +22,7 @@ _PUPIL_FIELDS = ("pupil_confidence", "openness", "status", "mm_from")
 def gaze_row(datum: Received) -> List[Any]:
     """Returns the cells of a datum from any of our gazers."""
     own = datum[OURS] if OURS in datum else _volume_fields(datum)
-    eyes = [own["eyes"].get(eye_id, {}) for eye_id in "01"]
+    eyes = right, left = own["eyes"].get("0", {}), own["eyes"].get("1", {})
     shifts_mm = [eye["shift_mm"] for eye in eyes if eye.get("shift_mm", None) is not None]
     return [
         datum["timestamp"],
@@ -30,7 +30,8 @@ def gaze_row(datum: Received) -> List[Any]:
         own["profile"].lstrip("=+-@\t\r "),
         *own["distance_interval_mm"],
         None if own["far"] is None else int(own["far"]),
-        *(eye.get(field) for eye in eyes for field in _EYE_FIELDS),
+        *map(right.get, _EYE_FIELDS),
+        *map(left.get, _EYE_FIELDS),
         sum(shifts_mm) / len(shifts_mm) if shifts_mm else None,
     ]
 

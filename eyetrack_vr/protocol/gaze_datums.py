@@ -14,6 +14,8 @@ from eyetrack_vr.protocol.pupil_datums import DATUM_VERSION, openness_field
 from eyetrack_vr.protocol.world_camera import NO_WORLD_CAMERA, Projection
 
 VOLUME_FIELDS = "eyetrack_vr_volume"  # what a scene-volume gazer has in place of `OURS`
+# The word, the reason, and whether glints place the eye. Looked up, because an enum's name and value are slow.
+_STATUS_FIELDS = {one: (one.name.lower(), one.value, one in (Status.TRACKING, Status.FEW_LEDS)) for one in Status}
 
 
 class EyeRay(NamedTuple):
@@ -75,16 +77,17 @@ def corneal_gaze_datum(
 
 
 def _eye_fields(eye: EyeState, profile: Profile) -> Message:
-    moved_mm = eye.rotation_centre_lens_mm - profile.eyes[eye.eye_id].rotation_centre_mm
+    x_mm, y_mm, z_mm = (eye.rotation_centre_lens_mm - profile.eyes[eye.eye_id].rotation_centre_mm).tolist()
+    status, reason, placed = _STATUS_FIELDS[eye.status]
     return {
-        "status": eye.status.name.lower(),
-        "reason": eye.status.value,
+        "status": status,
+        "reason": reason,
         "confidence": float(eye.confidence),
         "sd_deg": float(eye.sd_deg),
         "pupil_diameter_mm": eye.pupil_diameter_mm,
         "openness": openness_field(eye.openness),
         "glints_used": int(eye.glints_used),
-        "shift_mm": math.sqrt(moved_mm @ moved_mm) if eye.status in (Status.TRACKING, Status.FEW_LEDS) else None,
+        "shift_mm": math.sqrt(x_mm * x_mm + y_mm * y_mm + z_mm * z_mm) if placed else None,
     }
 
 
