@@ -8,11 +8,12 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
+from eyetrack_vr.algebra import product, solve
 from eyetrack_vr.arrays import Array, rotate, stack, unit
 from eyetrack_vr.calibration import unknowns
 from eyetrack_vr.calibration.model import EyeModel
 from eyetrack_vr.optics.eye import Pose, fixate
-from eyetrack_vr.optics.forward import SHAPE
+from eyetrack_vr.optics.forward import GLINTS, SHAPE
 
 # A target's rows: the measured vector, then the eye's shift from its mean place (mm), then its miss of the target (°).
 WOBBLE, MISS = slice(-5, -2), slice(-2, None)
@@ -40,15 +41,26 @@ class _Linear(NamedTuple):
     def pose_solver(self, damping: float = 0.0) -> Array:
         transposed = np.swapaxes(self.by_pose, 1, 2)
         normal = transposed @ self.by_pose
-        return np.linalg.solve(
-            normal * (1 + damping * np.eye(POSE_UNKNOWNS)) + 1e-9 * np.eye(POSE_UNKNOWNS), transposed
-        )
+        return solve(normal * (1 + damping * np.eye(POSE_UNKNOWNS)) + 1e-9 * np.eye(POSE_UNKNOWNS), transposed)
 
     def without_poses(self, solver: Array) -> Tuple[Array, Array, Array]:
         """The reduced derivatives, and each target's share of the normal matrix and of the gradient."""
         reduced = self.by_shared - self.by_pose @ (solver @ self.by_shared)
         transposed = np.swapaxes(reduced, 1, 2)
         return reduced, transposed @ self.by_shared, rotate(transposed, self.residuals)
+
+
+def _shared_nudges(shared: int, rows: int) -> Tuple[Array, Array]:
+    """Returns which nudge moves each unknown, as (unknowns, nudges), and which rows it can move, as (rows, unknowns).
+
+    An LED moves its own glint alone, and the mean place of the eye only the wobble. So three nudges serve them all.
+    """
+    nudge_of, moved = np.arange(shared + POSE_UNKNOWNS), np.ones((rows, shared + POSE_UNKNOWNS), bool)
+    moved[: WOBBLE.start, unknowns.CENTRE_MM] = moved[MISS, unknowns.CENTRE_MM] = False
+    for led, first in enumerate(range(unknowns.LEDS_MM.start, shared, 3)):
+        nudge_of[first : first + 3] = nudge_of[unknowns.CENTRE_MM]
+        moved[:, first : first + 3] = ((np.arange(rows) - GLINTS.start) // 2 == led)[:, None]
+    return nudge_of[:, None] == np.unique(nudge_of), moved
 
 
 class Adjustment:
@@ -67,6 +79,7 @@ class Adjustment:
         sizes = [3, 2, *[2] * len(start.rig.leds_mm), 3, 2]
         groups = np.repeat(np.arange(len(sizes)), sizes)
         self._together = (groups[:, None] == groups).astype(float)
+        self._nudged, self._moved_rows = _shared_nudges(len(self.shared), len(groups))
         self.used = np.c_[np.isfinite(vectors_px), np.ones((len(vectors_px), 5), bool)]
 
         resting = Pose(start.rotation_centre_mm, np.array([0.0, 0.0, 1.0]))
@@ -116,7 +129,8 @@ class Adjustment:
 
     def covariance(self) -> Array:
         linear = self._weighted()[1]
-        return np.linalg.inv(linear.without_poses(linear.pose_solver())[1].sum(axis=0) + np.diag(self.prior_sd**-2))
+        normal = linear.without_poses(linear.pose_solver())[1].sum(axis=0) + np.diag(self.prior_sd**-2)
+        return solve(normal, np.eye(len(normal)))
 
     def left_out_misses_deg(self) -> Array:
         """For each target, rightwards and downwards: the gaze that a fit without it gives, to first order."""
@@ -132,7 +146,7 @@ class Adjustment:
     def _shared_step(self, normal: Array, gradient: Array, damping: float) -> Array:
         normal = (normal + np.diag(self.prior_sd**-2)) * (1 + damping * np.eye(len(self.shared)))
         gradient = gradient + (self.shared - self.prior_mean) / self.prior_sd**2
-        return -np.linalg.solve(normal, gradient[..., None])[..., 0]
+        return -solve(normal, gradient[..., None])[..., 0]
 
     def _weighted(self) -> Tuple[Array, _Linear]:
         scales = self._weigh(self._linear.residuals, self.shared, self.sd)[0]
@@ -141,16 +155,17 @@ class Adjustment:
     def _weigh(self, residuals: Array, shared: Array, sd: Array) -> Tuple[Array, float]:
         """Row scales and the total cost under Student's t."""
         scales, sizes = self.used / sd[self._kinds], self._together.sum(axis=0)
-        squares = (residuals * scales) ** 2 @ self._together
+        squares = product((residuals * scales) ** 2, self._together)
         cost = (np.log1p(squares / STUDENT_DEGREES) * (STUDENT_DEGREES + sizes) / sizes).sum()
         cost += (((shared - self.prior_mean) / self.prior_sd) ** 2).sum()
         return scales * np.sqrt((STUDENT_DEGREES + sizes) / (STUDENT_DEGREES + squares)), float(cost)
 
     def _linearise(self) -> _Linear:
         count = len(self.shared)
-        nudges = STEP * np.eye(1 + count + POSE_UNKNOWNS)[:, None, 1:]
+        nudges = STEP * np.c_[np.zeros((count + POSE_UNKNOWNS, 1)), self._nudged].T[:, None]
         residuals = self._residuals(self.shared + nudges[..., :count], self._poses + nudges[..., count:])
-        derivatives = np.moveaxis(residuals[1:] - residuals[0], 0, -1) / STEP
+        derivatives = np.moveaxis(residuals[1:] - residuals[0], 0, -1)[..., self._nudged.argmax(axis=1)] / STEP
+        derivatives *= self._moved_rows
         return _Linear(residuals[0], derivatives[..., :count], derivatives[..., count:])
 
     def _residuals(self, shared: Array, poses: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
+from eyetrack_vr.algebra import solve
 from eyetrack_vr.arrays import Array, degrees_between, stack, unit
 from eyetrack_vr.features.pattern import as_complex
 from eyetrack_vr.optics.camera import Camera
@@ -83,7 +84,7 @@ def _linear_maps(due: Array, seen: Array) -> Tuple[Array, Array]:
     terms, weights = stack(due, due.conj(), 1.0), np.ones(due.shape)
     for _ in range(5):
         weighted = np.swapaxes(terms.conj() * weights[..., None], 1, 2)
-        maps = np.linalg.solve(weighted @ terms + 1e-12 * np.eye(3), weighted @ seen[:, None])
+        maps = solve(weighted @ terms + 1e-12 * np.eye(3), weighted @ seen[:, None])
         misses = abs((terms @ maps)[..., 0] - seen)
         weights = 1 / (1 + (misses / (2 * np.median(misses, axis=1, keepdims=True) + 1e-9)) ** 2)
     return maps[:, 0, 0] + 1e-9, maps[:, 1, 0]

@@ -1,13 +1,13 @@
 """The paper's two estimators with none of our changes, as far as its text defines them."""
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.optimize import least_squares, minimize
 from scipy.spatial.distance import cdist
 
 from eyetrack_vr.arrays import Array, dot, unit
 from eyetrack_vr.gaze.rays import Ray, closest_approach
 from eyetrack_vr.gaze.volume.eyeball import align
-from eyetrack_vr.gaze.volume.process import invert
 from eyetrack_vr.gaze.volume.types import CENTRE, NORMAL, TargetFixations, at_unit_depth, slopes_of
 
 
@@ -38,7 +38,7 @@ def _regress(known: Array, outputs: Array, asked: Array) -> Array:
         return kernel
 
     def precision(logs: Array) -> tuple[Array, float]:
-        return invert(equation_8(known, logs) + np.exp(2 * logs[2]) * np.eye(len(known)))
+        return _invert(equation_8(known, logs) + np.exp(2 * logs[2]) * np.eye(len(known)))
 
     def surprise(logs: Array) -> float:
         inverse, log_determinant = precision(logs)
@@ -61,3 +61,10 @@ def regression(fixations: TargetFixations, streams: Array) -> Array:
     filtered_m = depths_m.cumsum(axis=1) / np.arange(1, streams.shape[1] + 1)
     points_mm: Array = at_unit_depth(slopes) * 1000 * filtered_m[..., None]
     return points_mm
+
+
+def _invert(covariance: Array) -> tuple[Array, float]:
+    """Returns the inverse and the log determinant. The paper's fit has no priors, and gets close to singular."""
+    factor, _ = lapack.dpotrf(covariance, lower=True)
+    lower, _ = lapack.dpotri(factor, lower=True)
+    return lower + np.tril(lower, -1).T, 2 * float(np.log(factor.diagonal()).sum())

@@ -2,12 +2,13 @@
 
 from typing import Tuple
 
+import cv2
 import numpy as np
-from scipy.linalg import lapack
-from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
+from eyetrack_vr.algebra import BLOCK, product
 from eyetrack_vr.arrays import Array, dot
+from eyetrack_vr.gaze.volume.descent import descend
 from eyetrack_vr.gaze.volume.robust import fit_polynomial
 
 # Log-normal priors as (median, sd of the log), for standardised inputs and outputs.
@@ -15,6 +16,7 @@ _LENGTH_PRIOR = (5.0, 0.5)
 _WIGGLE_PRIOR = (0.5, 1.5)
 _NOISE_PRIOR = (0.07, 1.5)
 _TREND_PRIOR = (1.0, 1.5)
+_LOG_RANGE = (-6.0, 5.0)
 _NOISE_DEGREES_OF_FREEDOM = 3.0
 _GROSS_ERROR_MEDIANS = 4.5
 
@@ -28,11 +30,20 @@ def _kernel(squared_distances: Array) -> Tuple[Array, Array]:
 
 def invert(covariance: Array) -> Tuple[Array, float]:
     """Returns the inverse and the log determinant of a positive definite matrix."""
-    factor, _ = lapack.dpotrf(covariance, lower=True)
-    lower, _ = lapack.dpotri(factor, lower=True)
-    inverse = lower + lower.T  # LAPACK has left zeros above the diagonal
-    np.fill_diagonal(inverse, lower.diagonal())
-    return inverse, 2 * float(np.log(factor.diagonal()).sum())
+    root = _inverse_factor(covariance)
+    return product(root.T, root), -2 * float(np.log(root.diagonal()).sum())
+
+
+def _inverse_factor(covariance: Array) -> Array:
+    """Inverts the Cholesky factor by halves, because LAPACK's inverse wakes its thread pool at any size."""
+    if len(covariance) <= BLOCK:
+        inverse: Array = cv2.invert(np.linalg.cholesky(covariance).T.copy())[1].T
+        return inverse
+    half = len(covariance) // 2
+    upper = _inverse_factor(covariance[:half, :half])
+    across = product(covariance[half:, :half], upper.T)
+    lower = _inverse_factor(covariance[half:, half:] - product(across, across.T))
+    return np.block([[upper, np.zeros(across.T.shape)], [-product(lower, product(across, upper)), lower]])
 
 
 class _Evidence:
@@ -41,7 +52,7 @@ class _Evidence:
     def __init__(self, inputs: Array, outputs: Array, trend_inputs: int) -> None:
         self.outputs = outputs
         self.differences = ((inputs[:, None] - inputs) ** 2).reshape(-1, inputs.shape[1])
-        self.products = inputs[:, :trend_inputs] @ inputs[:, :trend_inputs].T
+        self.products = product(inputs[:, :trend_inputs], inputs[:, :trend_inputs].T)
         priors = np.array([_LENGTH_PRIOR] * inputs.shape[1] + [_WIGGLE_PRIOR, _NOISE_PRIOR, _TREND_PRIOR])
         self.prior_mean, self.prior_sd = np.log(priors[:, 0]), priors[:, 1]
         # Start by doubting targets far from a plane, or the kernel would bend to pass through them.
@@ -51,17 +62,17 @@ class _Evidence:
 
     def __call__(self, logs: Array) -> Tuple[float, Array]:
         rates, (wiggle, noise, trend) = np.exp(-2 * logs[:-3]), np.exp(2 * logs[-3:])
-        kernel, slope = _kernel((self.differences @ rates).reshape(self.products.shape))
+        kernel, slope = _kernel(product(self.differences, rates).reshape(self.products.shape))
         covariance = wiggle * kernel + trend * self.products + 1 + np.diag(noise * self.noise_factors)
         self.precision, log_determinant = invert(covariance)
-        self.weights = self.precision @ self.outputs
+        self.weights = product(self.precision, self.outputs)
         pull = self.precision - np.outer(self.weights, self.weights)
         strain = (logs - self.prior_mean) / self.prior_sd
-        by_length = 0.5 * wiggle * rates * ((pull * slope).ravel() @ self.differences)
+        by_length = 0.5 * wiggle * rates * product(self.differences.T, (pull * slope).ravel())
         by_size = [
-            wiggle * np.vdot(pull, kernel),
+            wiggle * (pull * kernel).sum(),
             noise * pull.diagonal() @ self.noise_factors,
-            trend * np.vdot(pull, self.products),
+            trend * (pull * self.products).sum(),
         ]
         value = 0.5 * (self.outputs @ self.weights + log_determinant + strain @ strain)
         return float(value), np.append(by_length, by_size) + strain / self.prior_sd
@@ -76,9 +87,8 @@ class _Evidence:
 
     def maximise(self) -> Array:
         logs: Array = self.prior_mean
-        bounds = [(-6.0, 5.0)] * len(logs)
         for _ in range(2):
-            logs = minimize(self, logs, jac=True, bounds=bounds, options={"maxiter": 15, "ftol": 1e-3}).x
+            logs = descend(self, logs, _LOG_RANGE)
             for _ in range(3):
                 self.reweigh(logs)
         self(logs)
@@ -108,7 +118,7 @@ class GaussianProcess:
         standard = (inputs - self._mean) / self._scale
         along = standard[:, : self._known_trend.shape[1]]
         kernel, _ = _kernel(cdist(standard / self._lengths, self._known, "sqeuclidean"))
-        shared = wiggle * kernel + trend * along @ self._known_trend.T + 1
-        unexplained = wiggle + trend * dot(along, along) + 1 - dot(shared @ self._precision, shared)
-        mean = shared @ self._weights * self._output_scale + self._output_mean
+        shared = wiggle * kernel + trend * np.einsum("ik,jk", along, self._known_trend) + 1
+        unexplained = wiggle + trend * dot(along, along) + 1 - dot(product(shared, self._precision), shared)
+        mean = product(shared, self._weights) * self._output_scale + self._output_mean
         return mean, (np.maximum(unexplained, 0) + noise) * self._output_scale**2

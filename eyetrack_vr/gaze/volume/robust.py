@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eyetrack_vr.algebra import solve
 from eyetrack_vr.arrays import Array
 
 REWEIGHTINGS = 8
@@ -51,7 +52,7 @@ def fit_polynomial(inputs: Array, outputs: Array, *, quadratic: bool = False) ->
     weights = np.ones(len(inputs))
     for _ in range(REWEIGHTINGS):
         weighted = terms.T * weights
-        solver = np.linalg.solve(weighted @ terms + ridge, weighted)
+        solver = solve(weighted @ terms + ridge, weighted)
         coefficients = solver @ outputs
         leverage = np.einsum("ij,ji->i", terms, solver)
         errors = np.linalg.norm(outputs - terms @ coefficients, axis=1) / np.maximum(1 - leverage, 1e-3)
