@@ -3,7 +3,7 @@
 import csv
 import logging
 from pathlib import Path
-from typing import Any, Iterable, List, Sequence
+from typing import Any, Iterator, List, Sequence
 
 from plugin import Plugin
 
@@ -26,23 +26,41 @@ class HeadsetExporter(Plugin):
         if notification["subject"] != "should_export":
             return
         folder, window_s = Path(notification["export_dir"]), notification["ts_window"]
-        gaze = _ours(self.g_pool.gaze_positions.by_ts_window(window_s))
-        pupils = _ours(self.g_pool.pupil_positions[..., "3d"].by_ts_window(window_s))
-        corneal = [datum for datum in gaze if "profile" in datum[OURS]]
-        if corneal:
-            _write(folder / f"{OURS}_gaze.csv", GAZE_COLUMNS, map(gaze_row, corneal))
-        if pupils:
-            leds = max(len(datum[OURS]["glints_px"]) for datum in pupils)
-            _write(folder / f"{OURS}_pupil.csv", pupil_columns(leds), (pupil_row(datum, leds) for datum in pupils))
+        gaze, pupils = self.g_pool.gaze_positions, self.g_pool.pupil_positions[..., "3d"]
+        export(folder, gaze.by_ts_window(window_s), pupils.by_ts_window(window_s))
 
 
-def _ours(datums: Iterable[Any]) -> List[Any]:
-    return [datum for datum in datums if OURS in datum]
+class _LargerRing(Exception):
+    """A datum has more glints than the table has columns for."""
 
 
-def _write(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def export(folder: Path, gaze: Sequence[Any], pupils: Sequence[Any]) -> None:
+    """Goes through the datums once, because Player unpacks each of them again on every visit."""
+    corneal = (datum for datum in gaze if OURS in datum and "profile" in datum[OURS])
+    _write(folder / f"{OURS}_gaze.csv", GAZE_COLUMNS, map(gaze_row, corneal))
+    leds = next((len(datum[OURS]["glints_px"]) for datum in pupils if OURS in datum), None)
+    while leds is not None:
+        try:
+            _write(folder / f"{OURS}_pupil.csv", pupil_columns(leds), _pupil_rows(pupils, leds))
+            return
+        except _LargerRing as larger:
+            (leds,) = larger.args
+
+
+def _pupil_rows(pupils: Sequence[Any], leds: int) -> Iterator[List[Any]]:
+    for datum in (datum for datum in pupils if OURS in datum):
+        if len(datum[OURS]["glints_px"]) > leds:
+            raise _LargerRing(len(datum[OURS]["glints_px"]))
+        yield pupil_row(datum, leds)
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterator[Sequence[Any]]) -> None:
+    """Writes no file if there is no row."""
+    first = next(rows, None)
+    if first is None:
+        return
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(columns)
+        writer.writerows([columns, first])
         writer.writerows(rows)
     logger.info(f"Created '{path.name}' file.")

@@ -52,7 +52,7 @@ def map_recording(
         timeline, count = Timeline(plan.stages, projection(intrinsics), pupils.append), 0
         steady_s = clock.steady_times_s(np.array(times_s))
         for done, index in enumerate(np.argsort(steady_s, kind="stable").tolist()):
-            gaze += timeline.advance(steady_s[index]) + timeline.map(datums[index])
+            gaze += timeline.advance(steady_s.item(index)) + timeline.map(datums[index])
             if len(gaze) >= BATCH:
                 count += len(gaze)
                 yield Progress(done / len(datums), "Mapping...", _taken(gaze), _taken(pupils))
