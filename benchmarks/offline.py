@@ -35,9 +35,11 @@ from eyetrack_vr.calibration.targets import Reference
 from eyetrack_vr.features.extractor import Extractor
 from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.gaze.corneal_fit import fit_profile
+from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.recording.folder import open_recording
 from eyetrack_vr.recording.pldata import read_messages
 from eyetrack_vr.recording.video import gray_frames
+from eyetrack_vr.simulation.awkward import awkward_wearer
 from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.plugin_recording import activation, write_pupil_datums
 from eyetrack_vr.simulation.pupil_recording import (
@@ -174,8 +176,8 @@ def time_calibration(targets: int) -> Cost:
     """Fits a second of each target at 200 Hz."""
     rng, times_s = np.random.default_rng(0), (np.arange(200 * targets) / 200).tolist()
     shown_mm = np.repeat(np.c_[rng.uniform(-300, 300, (targets, 2)), rng.uniform(800, 2000, targets)], 200, axis=0)
-    moments = [*map(Moment, shown_mm)]
-    features = [frame for eye in random_wearer(SEED) for frame in eye.features(rng, moments, times_s, 0.1)]
+    moments, eyes = [*map(Moment, shown_mm)], awkward_wearer(0, PUPIL_CAMERAS["cam2_192"])
+    features = [frame for eye in eyes for frame in eye.features(rng, moments, times_s, 0.1)]
     cpu_s, wall_s = time.process_time(), time.perf_counter()
     fit_profile([*map(Reference, times_s, shown_mm.tolist())], features)
     return Cost(time.process_time() - cpu_s, time.perf_counter() - wall_s)

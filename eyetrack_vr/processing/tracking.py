@@ -1,5 +1,6 @@
 """One eye's spooled frames to its 3d datums."""
 
+import copy
 from collections import deque
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from eyetrack_vr.protocol import OURS, Received
 from eyetrack_vr.protocol.pupil_datums import model_key
 
 RUN_IN_FRAMES = 8  # tracked before a frame that the plugin skipped, to place the eye's centre of rotation
+_unused: dict[int, tuple[str, EyePipeline]] = {}  # each eye's last, with the key of its model
 
 
 class EyeTracking:
@@ -42,7 +44,17 @@ class EyeTracking:
                 if recorded[OURS]["model"] == self._key:
                     self._passed_over.append(frame.features)
                     return recorded
-        self._pipeline = self._pipeline or EyePipeline(self._eye_id, self._network, self._profile, self._rig)
+        self._pipeline = self._pipeline or self._new_pipeline()
         while self._passed_over:
             self._pipeline.follow(self._passed_over.popleft())
         return self._pipeline.follow(frame.features).datums[1]
+
+    def _new_pipeline(self) -> EyePipeline:
+        """Copies an unused one where it can, because building one takes as long as tracking 500 frames."""
+        if self._key is None:
+            return EyePipeline(self._eye_id, self._network, self._profile, self._rig)
+        key, unused = _unused.get(self._eye_id, (None, None))
+        if unused is None or key != self._key or unused.network is not self._network:
+            unused = EyePipeline(self._eye_id, self._network, self._profile)
+            _unused[self._eye_id] = self._key, unused
+        return copy.deepcopy(unused, {id(self._network): self._network})
