@@ -1,5 +1,6 @@
 """Text in Pupil's windows."""
 
+import math
 from contextlib import contextmanager
 from typing import Iterator, Sequence, Tuple
 
@@ -36,5 +37,7 @@ class Lettering:
 
     def fitting_size(self, words: str, size: float, width: float) -> float:
         """Returns the largest whole size, up to the given one, at which the words are no wider than that."""
+        if math.isinf(width):
+            return size
         self._font.set_size(size)
         return float(max(int(size * min(width / max(self._font.text_bounds(0, 0, words), 1), 1)), 2))

@@ -26,7 +26,7 @@ from eyetrack_vr.slow_steps import announce_slow_step
 logger = logging.getLogger(__name__)
 
 PATIENCE_PERIODS, LONGEST_PATIENCE_S = 0.7, 0.01
-FRAMES_PER_ADVICE = 15
+FRAMES_PER_ADVICE = 15  # out of a second
 FRAMES_FOR_RATE = 1000
 REINSTALL = "Install eyetrack_vr again. On Windows, also install Microsoft's Visual C++ Redistributable (x64)."
 Timed = Tuple[Optional[Tracked], float]  # with the moment at which its frame arrived
@@ -50,7 +50,8 @@ class Detection:
         self._wanted, self._network_choice = False, ("", "")
         self._period_s, self._last_frame_s = 1 / 200, math.nan
         self._frame_times_s: Deque[float] = deque(maxlen=FRAMES_FOR_RATE)  # of skipped frames too
-        self._recent: List[Tracked] = []
+        # Only these few are kept: a second of datums would set off full garbage collections, which stop every thread.
+        self._sample: Deque[Tracked] = deque(maxlen=FRAMES_PER_ADVICE)
         self._delays_s: List[float] = []
         self._reported_s = time.perf_counter()
         self._frame_problem = self._logged_problem = ""
@@ -78,7 +79,9 @@ class Detection:
         for tracked, arrived_s in self._worker.submit(work, patience_s) if self._worker else [work()]:
             if tracked:
                 self.latest = tracked
-                self._recent.append(tracked)
+                sampled_s = self._sample[-1].features.timestamp_s if self._sample else math.inf
+                if abs(tracked.features.timestamp_s - sampled_s) >= 1 / FRAMES_PER_ADVICE:
+                    self._sample.append(tracked)
                 self._delays_s.append(time.perf_counter() - arrived_s)
                 datums += tracked.datums
         return datums
@@ -86,17 +89,17 @@ class Detection:
     def report(self) -> Message:
         """On the frames since the last report."""
         pipeline, now_s = self._pipeline, time.perf_counter()
-        recent, delays_s, elapsed_s = self._recent, sorted(self._delays_s), now_s - self._reported_s
+        sample, delays_s, elapsed_s = list(self._sample), sorted(self._delays_s), now_s - self._reported_s
         frame_problem, self._frame_problem = self._frame_problem, ""
-        self._recent, self._delays_s, self._reported_s = [], [], now_s
-        sample = recent[:: len(recent) // FRAMES_PER_ADVICE + 1]
+        self._delays_s, self._reported_s = [], now_s
+        self._sample.clear()
         return {
             "subject": EYE_STATUS,
             "eye_id": self.eye_id,
             "running": pipeline is not None,
             "problem": self.problem or frame_problem or (pipeline and pipeline.network.fallback_reason) or "",
             "provider": pipeline.network.provider.name.lower() if pipeline else "",
-            "rate_hz": len(recent) / max(elapsed_s, 1e-3),
+            "rate_hz": len(delays_s) / max(elapsed_s, 1e-3),
             "camera_rate_hz": float(np.nan_to_num(camera_rate_hz(np.array(self._frame_times_s)))),
             "delay_ms": 1000 * delays_s[len(delays_s) // 2] if delays_s else 0.0,
             "skipped_frames": self._worker.skipped if self._worker else 0,

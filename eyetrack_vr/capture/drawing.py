@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from functools import lru_cache
 from typing import List, NamedTuple, Sequence, Tuple, Union
 
 Colour = Tuple[float, float, float, float]
@@ -49,9 +50,14 @@ MAX_NOTE_LETTERS = 600
 def notes_box(notes: Sequence[Note], corner: Point, width: float) -> Tuple[Drawing, float]:
     """Wrapped lines on a dark ground, and where it ends."""
     letters = max(int((width - 2 * MARGIN) / LETTER_WIDTH), 10)
-    lines = [(line, colour) for words, colour in notes for line in textwrap.wrap(words[:MAX_NOTE_LETTERS], letters)]
+    lines = [(line, colour) for words, colour in notes for line in _wrapped(words, letters)]
     x, y = corner
     height = len(lines) * LINE_HEIGHT + 2 * MARGIN if lines else 0
     drawing: Drawing = [Box(corner, (width, height), SHADE)]
     drawing += [Text((x + MARGIN, y + MARGIN + row * LINE_HEIGHT), *line) for row, line in enumerate(lines)]
     return drawing, y + height
+
+
+@lru_cache(maxsize=64)  # the windows draw the same notes 60 times a second
+def _wrapped(words: str, letters: int) -> Sequence[str]:
+    return textwrap.wrap(words[:MAX_NOTE_LETTERS], letters)
