@@ -20,6 +20,7 @@ WOBBLE, MISS = slice(-5, -2), slice(-2, None)
 SHAPE_ROWS, CENTRE_ROWS, GLINT_ROWS, WOBBLE_ROWS, MISS_ROWS = range(5)
 POSE_UNKNOWNS = 6  # rotation centre, slopes of the optical axis, pupil diameter
 STEP = 1e-5
+STALE_GAIN = 1.0  # in cost. Until then the fit has moved by under one standard deviation, and keeps its derivatives
 STUDENT_DEGREES = 5.0
 # Features in mm at the eye, then wobble in mm and miss in degrees. The fit estimates each from its residuals.
 FIRST_SD = np.array([0.04, 0.02, 0.04, 0.4, 0.5])
@@ -87,7 +88,7 @@ class Adjustment:
         xx, xy, yy = vectors_px[:, SHAPE].T
         diameters_mm = np.clip((xx + yy + np.hypot(xx - yy, 2 * xy)) / (1.35 * px_per_mm), 1.5, 8)
         self._poses = np.c_[np.tile(start.rotation_centre_mm, (len(axes), 1)), axes[:, :2] / axes[:, 2:], diameters_mm]
-        self._linear = self._linearise()
+        self._linear, self._gain = self._linearise(), 0.0
 
     def model(self) -> EyeModel:
         return unknowns.model_from(self.shared, self._start)
@@ -103,14 +104,18 @@ class Adjustment:
                 _, normals, gradients = linear.without_poses(solver)
                 step = self._shared_step(normals.sum(axis=0), gradients.sum(axis=0), damping)
                 poses = self._poses - rotate(solver, linear.residuals + linear.by_shared @ step)
-                new_cost = self._weigh(self._residuals(self.shared + step, poses), self.shared + step, sd)[1]
+                residuals = self._residuals(self.shared + step, poses)
+                new_cost = self._weigh(residuals, self.shared + step, sd)[1]
                 if new_cost < cost:
                     break
                 damping = max(damping * 10, 1e-4)
             else:
                 return
             self.shared, self._poses, damping = self.shared + step, poses, damping / 10
-            self._linear = self._linearise()
+            self._gain += cost - new_cost
+            self._linear = self._linear._replace(residuals=residuals)
+            if self._gain > STALE_GAIN:
+                self._linear, self._gain = self._linearise(), 0.0
             if cost - new_cost < 0.3:
                 return
 
