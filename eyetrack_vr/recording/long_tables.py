@@ -1,5 +1,7 @@
 """Tables with a row for each sample, as Parquet or CSV. They are written and read in blocks, so memory stays flat."""
 
+import csv
+import io
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -44,14 +46,14 @@ def block_writer(path: Path, names: Sequence[str], suffix: str = "") -> Iterator
             yield lambda block: write(batch, BLOCK_ROWS) if len(batch := _batch(block, schema)) else None
         else:
             file.write(_header(names))
-            yield lambda block: _write_all(file, [_csv_rows(_batch(block, schema))])
+            yield lambda block: file.writelines([_csv_rows(_batch(block, schema))])
 
 
 def convert_to_csv(path: Path, in_order: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]) -> None:
     """Replaces a Parquet table by a CSV file. `in_order` works like `map`, and may use threads."""
     with path.with_suffix(".csv").open("wb") as file:
         file.write(_header(column_names(path)))
-        _write_all(file, in_order(_csv_rows, arrow_blocks(path)))
+        file.writelines(in_order(_csv_rows, arrow_blocks(path)))
     path.unlink()
 
 
@@ -174,12 +176,7 @@ def _header(names: Sequence[str]) -> bytes:
     return (",".join(names) + "\r\n").encode()
 
 
-def _write_all(file: Any, parts: Iterable[Any]) -> None:
-    for part in parts:
-        file.write(part)
-
-
-def _csv_rows(batch: Any) -> Any:
+def _csv_rows(batch: Any) -> bytes:
     if USERS_TEXT in batch.schema.names:
         column, names = (
             batch.schema.names.index(USERS_TEXT),
@@ -187,14 +184,10 @@ def _csv_rows(batch: Any) -> Any:
         )
         guarded = pa.array([*map(as_text, names.dictionary.to_pylist())], pa.string())
         batch = batch.set_column(column, USERS_TEXT, guarded.take(names.indices))
-    # Arrow quotes all text or none, so quotes are kept for the blocks that need them.
+    plain = pa.BufferOutputStream()
     try:
-        return _formatted(batch, "none")
-    except pa.ArrowInvalid:
-        return _formatted(batch, "needed")
-
-
-def _formatted(batch: Any, quoting: str) -> Any:
-    text = pa.BufferOutputStream()
-    pa.csv.write_csv(batch, text, pa.csv.WriteOptions(include_header=False, eol="\r\n", quoting_style=quoting))
-    return text.getvalue()
+        pa.csv.write_csv(batch, plain, pa.csv.WriteOptions(include_header=False, quoting_style="none"))
+    except pa.ArrowInvalid:  # some text needs quotes, and Arrow would put them around all of it
+        csv.writer(quoted := io.StringIO()).writerows(zip(*batch.to_pydict().values()))
+        return quoted.getvalue().encode()
+    return bytes(plain.getvalue()).replace(b"\n", b"\r\n")
