@@ -7,7 +7,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from eyetrack_vr.cli.process import print_figures
-from eyetrack_vr.cli.study_options import one_thread_per_worker
+from eyetrack_vr.cli.study_options import PROGRESS, one_thread_per_worker
 
 RATE_HZ = 30.0
 CAMERAS = ("addon200", "cam1_320", "cam1_640", "cam2_192", "cam2_400", "cam3_192", "cam3_400")
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
             written = session.write(scratch / source.name, rate_hz=RATE_HZ, advance=bar.update)
         shutil.rmtree(source, ignore_errors=True)
         written.rename(source)
-    with tqdm(desc="Tracking", total=PASSES * frames, unit=" frames", disable=None, leave=False) as bar:
+    with tqdm(desc="Tracking", total=PASSES * frames, bar_format=PROGRESS, disable=None, leave=False) as bar:
         process_recording(open_recording(source), results, Options(), write_results, advance=bar.update)
     print_figures(read_report(results))
     print(f"These are simulated eyes; expect larger errors from people.\nReport: {results / REPORT_HTML}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from eyetrack_vr.cli.study_options import EYE_IDS, add_jobs, add_model, one_thread_per_worker, tell
+from eyetrack_vr.cli.study_options import EYE_IDS, PROGRESS, add_jobs, add_model, one_thread_per_worker, tell
 from eyetrack_vr.processing.trial_rules import TrialRules
 
 
@@ -113,7 +113,7 @@ def run(arguments: argparse.Namespace) -> int:
     summary_table.claim_summary(Ledger(out))
     folders, outcomes, troubled = destination.result_folders(list(sources), out, sources), [], 0
     cores = arguments.jobs or usable_cores()
-    with tqdm(unit=" frames", disable=None, leave=False, smoothing=0) as bar:
+    with tqdm(bar_format=PROGRESS, disable=None, leave=False, smoothing=0) as bar:
         for outcome in batch.process_all(
             folders, options, write_results, cores=cores, scheduler=arguments.scheduler, force=arguments.force, bar=bar
         ):

@@ -8,6 +8,7 @@ from pathlib import Path
 from eyetrack_vr_models import EXTRACTOR_ONNX
 
 EYE_IDS = {"right": 0, "left": 1, "0": 0, "1": 1}
+PROGRESS = "{l_bar}{bar}| {elapsed}<{remaining}"  # with no count, because each frame comes up in two passes
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

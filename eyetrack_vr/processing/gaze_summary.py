@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +15,11 @@ from eyetrack_vr.optics.camera import EYE_NAMES
 from eyetrack_vr.pipeline.clock import RecordingClock
 from eyetrack_vr.pipeline.tracks import TrackBuilder
 from eyetrack_vr.protocol import OURS, Received
-from eyetrack_vr.protocol.gaze_datums import is_our_gaze
 from eyetrack_vr.quality.measures import fick_angles_deg
 from eyetrack_vr.quality.tracks import COMBINED, Track
 
 TRACES = ("azimuth", "elevation", "dioptres", "right shift", "left shift")
 BINS_PER_S, MOST_BINS, ROWS_PER_CHUNK = 200, 60_000, 4096
-REUSED_PERIODS = 0.6
 # One usable gaze sample. The shifts are by eye id.
 _SAMPLE = np.dtype([("time_s", float), ("point_mm", float, 3), ("eyes", float), ("shifts_mm", float, 2)])
 
@@ -119,20 +117,3 @@ class GazeSummary:
         shifts_mm = samples["shifts_mm"][(samples["time_s"] >= start_s) & (samples["time_s"] < end_s)]
         found_mm: Array = shifts_mm[np.isfinite(shifts_mm)]
         return found_mm
-
-
-def thinned_stock_gaze(datums: Iterable[Received], rate_hz: float) -> Iterator[Received]:
-    """Thins the stock gazer's datums to the cameras' rate, because its matcher uses each frame twice."""
-    last_s = -math.inf
-    for datum in datums:
-        try:
-            time_s, confidence = float(datum["timestamp"]), float(datum["confidence"])
-            x_mm, y_mm, z_mm = map(float, datum["gaze_point_3d"])
-        except (KeyError, TypeError, ValueError):
-            continue  # a 2D gazer's
-        if not is_our_gaze(datum) and math.isfinite(time_s) and abs(time_s - last_s) >= REUSED_PERIODS / rate_hz:
-            last_s, sign = time_s, math.copysign(1, z_mm)  # Unity turns a point behind the viewer around
-            point_mm = sign * x_mm, sign * y_mm, sign * z_mm
-            combined = {"timestamp": time_s, "confidence": confidence * any(point_mm), "gaze_point_3d": point_mm}
-            binocular: Received = {"eye_centers_3d": {}} if "eye_centers_3d" in datum else {}
-            yield {**combined, **binocular, "base_data": ()}

@@ -18,6 +18,7 @@ from eyetrack_vr.processing.mapping import map_pieces, most_leds
 from eyetrack_vr.processing.options import Options
 from eyetrack_vr.processing.sample_files import convert_tables_to_csv, piece_writer
 from eyetrack_vr.processing.span import recording_clock, recording_span_s
+from eyetrack_vr.processing.stock_gaze import add_stock_gaze
 from eyetrack_vr.processing.workers import InOrder, load_network, single_threaded, worker_processes
 from eyetrack_vr.protocol.recorded import Event, RecordedCalibration, RecordedValidation
 from eyetrack_vr.quality.tracks import COMBINED
@@ -116,5 +117,5 @@ def _track(
     findings = Findings(
         recording, options, events, eyes, frames, stages, validations, ours, stock, warnings, unreadable
     )
-    findings.read_stock_gaze()
+    add_stock_gaze(stock, recording.folder, events, findings.rate_hz, in_order, warnings.append)
     return findings

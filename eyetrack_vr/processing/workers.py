@@ -97,7 +97,7 @@ def own_process() -> Executor:
 
 
 def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl+C
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl+C ends it at once, and the parent tidies up
     cv2.setNumThreads(1)
     threadpool_limits(1)
     _end_with_parent()

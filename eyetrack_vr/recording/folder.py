@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,9 +58,6 @@ class RecordingFolder:
             return recorded_events(read_messages(self.folder / "notify.pldata", warn))
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"notify.pldata holds a malformed calibration message ({error!r})") from error
-
-    def gaze_datums(self, warn: Warn) -> Iterator[dict[str, Any]]:
-        return read_messages(self.folder / "gaze.pldata", warn)
 
     def source_files(self) -> list[Path]:
         """Returns the files that a result depends on.

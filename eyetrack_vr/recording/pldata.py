@@ -60,9 +60,11 @@ def payload_ranges(path: Path, messages: int) -> Iterator[tuple[int, float]]:
     yield start_bytes, math.inf
 
 
-def read_messages(path: Path, warn: Callable[[str], None]) -> Iterator[dict[str, Any]]:
-    """Yields the messages of a .pldata file, but for the scene. Each holds its own time."""
-    for topic, data, offset in read_payloads(path, warn):
+def read_messages(
+    path: Path, warn: Callable[[str], None], start_bytes: int = 0, stop_bytes: float = math.inf
+) -> Iterator[dict[str, Any]]:
+    """Yields the messages of a .pldata file or of a part of it, but for the scene. Each holds its own time."""
+    for topic, data, offset in read_payloads(path, warn, start_bytes, stop_bytes):
         if topic == f"notify.{SCENE}":
             continue
         try:

@@ -1,5 +1,6 @@
 """Many recordings at once."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -75,6 +76,12 @@ def test_an_interruption_leaves_the_earlier_results_whole(brief, profile, tmp_pa
     monkeypatch.setattr(results, "write_report", interrupt)
     assert process(brief, "--out", tmp_path, *profile, "--eye", "left") == 130
     assert contents(tmp_path) == before
+
+
+def test_a_path_that_the_output_cannot_encode_stops_nothing(brief, tmp_path):
+    line = [sys.executable, "-m", "eyetrack_vr", "process", brief, "--out", tmp_path / "Ł 眼"]
+    subprocess.run(line, check=True, capture_output=True, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert (tmp_path / "Ł 眼/summary.csv").is_file()
 
 
 def test_dask_gives_the_same_files(two, profile, tmp_path):
