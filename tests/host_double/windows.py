@@ -1,4 +1,4 @@
-"""Windows' timing on a clock of its own: timed waits and `time.monotonic` tick, and one kind of timer does not.
+"""Windows' timing on a fake clock: timed waits, `time.monotonic` and `time.time` tick, and its precise calls do not.
 
 A timed wait takes no real time. Unless it is signalled already, it moves the clock to the moment at which it ends.
 """
@@ -8,6 +8,7 @@ import math
 import sys
 import threading
 import time
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 TICK_S, HIGH_RESOLUTION_S = 1 / 64, 0.0005
@@ -19,7 +20,7 @@ class Windows:
         self.now_s, self.handles, self._has_high_resolution = 100.0, {}, has_high_resolution
         self._count, self._real_lock = 0, threading.Lock
         clocks = SimpleNamespace(perf_counter=lambda: self.now_s, monotonic=lambda: self.now_s // TICK_S * TICK_S)
-        clocks.sleep = self._wait_for_tick
+        clocks.sleep, clocks.time = self._wait_for_tick, clocks.monotonic
         stand_ins = {
             time: clocks,
             threading: SimpleNamespace(**{**vars(threading), "Lock": self._lock}),
@@ -57,7 +58,12 @@ class Windows:
             self.handles[timer.value].due_s = math.ceil((self.now_s - 1e-7 * due._obj.value) / step_s) * step_s
             return True
 
+        def read_precise_time(filetime):
+            since_1601 = datetime(1970, 1, 1) + timedelta(seconds=self.now_s) - datetime(1601, 1, 1)
+            filetime._obj.value = 10 * (since_1601 // timedelta(microseconds=1))
+
         return SimpleNamespace(
+            GetSystemTimePreciseAsFileTime=read_precise_time,
             CreateEventW=lambda *_: self._open(),
             CreateWaitableTimerExW=create_timer,
             SetWaitableTimer=set_timer,

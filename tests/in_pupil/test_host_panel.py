@@ -60,6 +60,7 @@ def test_the_clocks_are_read_together_every_second(calibrated, monkeypatch):
     calibrated.clock_step_s, began_s = -300.0, time.time()
     marks = on(calibrated.wear(3.2), "notify.eyetrack_vr.clocks")
     assert [mark["lsl_s"] - mark["timestamp"] for mark in marks] == pytest.approx([305] * 3)
+    time.sleep(1 / 64)  # on Windows, until `time.time` has ticked
     assert all(mark["record"] and began_s <= mark["system_s"] <= time.time() for mark in marks)
 
 

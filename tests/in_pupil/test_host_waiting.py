@@ -1,12 +1,14 @@
-"""The eye loop is never held for a frame: not by Windows' tick, and not by a worker that keeps the GIL."""
+"""Neither Windows' tick nor a worker that keeps the GIL holds the eye loop for a frame, and no reading ticks."""
 
 import sys
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from host_double.windows import TICK_S, Windows
 
+from eyetrack_vr.capture.clock_marks import ClockMarks
 from eyetrack_vr.capture.detection import Detection
 from eyetrack_vr.capture.signals import timed_signal
 from eyetrack_vr.capture.worker import Worker
@@ -94,3 +96,14 @@ def test_a_signal_gives_its_handles_back(monkeypatch):
     assert windows.handles
     del signal
     assert not windows.handles
+
+
+def test_the_recorded_system_time_does_not_tick_on_windows(monkeypatch):
+    windows, marks = Windows(monkeypatch), []
+    host = SimpleNamespace(now_s=lambda: windows.now_s, pupil_time_s=lambda: windows.now_s - 888_000)
+    host.send = lambda subject, **fields: marks.append(fields)
+    clock_marks = ClockMarks(host)
+    for _ in range(10):
+        windows.now_s += 1.003
+        clock_marks.poll()
+    assert [mark["system_s"] - mark["timestamp"] for mark in marks] == pytest.approx([888_000] * 10, abs=1e-5)
