@@ -39,7 +39,7 @@ ASTRAY_GLINT = 0.5  # so near an LED that has no glint, a light may be that LED'
 RING_POINTS = 48
 LEAST_RADIUS_RAD = 0.02  # for the pattern of one or two LEDs
 DOUBTFUL_CHANCE = 0.2  # a light under it gets a number only if it is very near its place
-VOTES, SAME_ROLL_RAD = 9, 0.4
+VOTES, FIRST_VOTES, SAME_ROLL_RAD = 9, 3, 0.4
 FRAMES_PER_SEARCH, FRAMES_PER_SEARCH_IN_DOUBT = 20, 4  # of frames in which the lights changed
 
 
@@ -112,12 +112,17 @@ class KnownRing:
         """The other eye's camera shows the ring's mirror image, upright or upside down."""
         return self._orientation.mirrored and _is_usual_roll(self._orientation.roll)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether more searches would be unlikely to change the numbers."""
+        return not self._in_doubt and not 0 < len(self._votes) < FIRST_VOTES
+
     def name(self, points: Array, chances: Array, eye: EyeLandmarks) -> Array:
         """Returns the index of each LED's light, or MISSING."""
         chances = chances * np.minimum(chances / DOUBTFUL_CHANCE, 1) ** 4
         self._since_search += 1
         wait = FRAMES_PER_SEARCH_IN_DOUBT if self._in_doubt else FRAMES_PER_SEARCH
-        if len(points) >= 3 and (len(self._votes) < 3 or self._since_search >= wait):
+        if len(points) >= 3 and (len(self._votes) < FIRST_VOTES or self._since_search >= wait):
             self._vote(points, chances, eye)
         match = self._follow(points, chances, eye) if self._orientation.roll and len(points) >= 2 else None
         if match is None or match.found < 2 or (match.found == 2 and self._last is None):

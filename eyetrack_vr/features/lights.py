@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Tuple
+from typing import List, Tuple
 
 import cv2
 import numpy as np
@@ -17,7 +17,8 @@ SPOT_RADIUS_PX, PEAK_BLUR_PX = 1.7, 0.62
 MIN_RISE = 12  # grey levels above the surroundings
 TEXTURE_RISE = 28  # what the iris's own pattern can reach
 FLOOR_SHARE = 0.15  # of the rise; a higher floor would lock the centre to whole pixels
-LONGEST_FOLLOW_PX, FADED_SHARE, DOUBTFUL_CHANCE = 0.35, 0.6, 0.3
+OFF_DISC_PX, LONGEST_FOLLOW_RADII = 0.6, 1.0  # when a spot's disc is moved after it, and how far in all
+BRIGHTNESS_FACTOR, DOUBTFUL_CHANCE = 1.7, 0.3  # by which a followed spot may fade or grow, unless it is that doubtful
 FAINTEST_SHARE = 0.2  # of the rise of the three likeliest; the LEDs are about equally bright
 LARGEST_AREA_FACTOR = 1.2
 WAIST_SHARE = 0.8
@@ -25,59 +26,87 @@ FAINTEST_RIVAL_SHARE = 0.25  # of a spot's peak; a fainter neighbour is its halo
 
 
 class Spots:
-    """The bright spots of one frame, which are followed through later frames for as long as they stay in place."""
+    """The bright spots of one frame, which are followed through later frames for as long as they move slowly."""
 
-    def __init__(self, pixels: Array, chances: Array, zoom: float) -> None:
-        """`chances` is the network's map of glints over `pixels`, and `zoom` the size of its input's pixel."""
+    def __init__(self, pixels: Array, chances: Array, zoom: float, corner_px: Tuple[int, int] = (0, 0)) -> None:
+        """`chances` is the network's map of glints over `pixels`, and `zoom` the size of its input's pixel.
+
+        `corner_px` is where `pixels` begin in the frame.
+        """
         self._radius_px = radius_px = max(math.ceil(SPOT_RADIUS_PX * zoom), 2)
         self.lights = NO_LIGHTS  # rows of x, y and chance
         column, row, columns, rows = cv2.boundingRect((chances > MIN_CHANCE).view(np.uint8))
+        if not columns:
+            return
         cell_px, margin_px = pixels.shape[1] / chances.shape[1], 2 * radius_px + 1
         left, top = (max(int(cell * cell_px) - margin_px, 0) for cell in (column, row))
         self._area = np.s_[
             top : int((row + rows) * cell_px) + margin_px, left : int((column + columns) * cell_px) + margin_px
         ]
+        self._corner_px = (corner_px[0] + left, corner_px[1] + top)
         raised = self._raised(pixels)
         peaks_px, heights = _peaks(raised, zoom, radius_px)
-        if not (columns and len(peaks_px)):
+        if not len(peaks_px):
             return
         cells = ((peaks_px + (left + 0.5, top + 0.5)) / cell_px - 0.5).astype(np.float32)
         chance = cv2.remap(chances, cells[None, :, 0], cells[None, :, 1], cv2.INTER_LINEAR)[0]
         kept = np.argsort(-chance)[: min(np.count_nonzero(chance > MIN_CHANCE), MAX_LIGHTS)]
         rises = raised[peaks_px[kept, 1], peaks_px[kept, 0]]
-        faintest = FAINTEST_SHARE * rises[:3].sum() / max(len(rises[:3]), 1)
-        kept = kept[rises > faintest]
-        self._indices = (peaks_px[kept, None] + _disc_px(radius_px)).dot((1, raised.shape[1]))
+        kept = kept[rises > FAINTEST_SHARE * rises[:3].sum() / max(len(rises[:3]), 1)]
+        if not len(kept):
+            return
         self._own_shares = _own_shares(peaks_px, heights, kept, radius_px)
-        self._peaks = np.column_stack([peaks_px[kept] + (left, top), chance[kept]])
+        self._place_discs(peaks_px[kept], raised)
+        levels = raised.take(self._indices) * self._own_shares
+        rises = levels.max(axis=1, keepdims=True)
+        self._floors = np.maximum(FLOOR_SHARE * rises, np.minimum(TEXTURE_RISE, rises / 2))
         # A spot that is much larger than the likeliest ones is a streak, or has run into something.
-        areas = (raised.take(self._indices) * self._own_shares > rises[rises > faintest, None] / 2).sum(axis=1) + 1
-        self._peaks[:, 2] *= np.minimum(LARGEST_AREA_FACTOR * areas[:3].max(initial=1) / areas, 1) ** 2
-        self.lights, self._first_rises = self._centroids(raised)
-        self._first_lights = self.lights
+        areas = (levels > raised[peaks_px[kept, 1], peaks_px[kept, 0], None] / 2).sum(axis=1) + 1
+        self._chances = (chance[kept] * np.minimum(LARGEST_AREA_FACTOR * areas[:3].max() / areas, 1) ** 2).tolist()
+        self._first = self._centre(raised)
+        self._first_discs_px = self._discs_px
+        # A spot that shares its pixels with a rival is not in the middle of its disc, and is not meant to be.
+        self._leans_px = [(x - min(max(x, -0.5), 0.5), y - min(max(y, -0.5), 0.5)) for x, y, _ in self._first]
 
     def follow(self, pixels: Array) -> bool:
-        """Centres the spots in a later frame. Returns False if one has moved or faded, and they must be found anew."""
+        """Centres the spots in a later frame. Returns False if one has jumped or faded, and they must be found anew."""
         if not len(self.lights):
-            return False
-        self.lights, rises = self._centroids(self._raised(pixels))
-        # Doubtful spots flicker, and are not worth a new search.
-        stayed = (abs(self.lights - self._first_lights).max(axis=1) < LONGEST_FOLLOW_PX) & (
-            rises > FADED_SHARE * self._first_rises
-        )
-        return bool((stayed | (self.lights[:, 2] < DOUBTFUL_CHANCE)).all())
+            return True
+        raised = self._raised(pixels)
+        spots = self._centre(raised)
+        strays_px = [(x - lean_x, y - lean_y) for (x, y, _), (lean_x, lean_y) in zip(spots, self._leans_px)]
+        if max(map(abs, sum(strays_px, ()))) > OFF_DISC_PX:
+            discs_px, radius_px = self._discs_px + np.rint(strays_px).astype(int), self._radius_px
+            inside = (discs_px >= radius_px) & (discs_px + radius_px < raised.shape[::-1])
+            near = inside & (abs(discs_px - self._first_discs_px) <= LONGEST_FOLLOW_RADII * radius_px)
+            self._place_discs(np.where(near, discs_px, self._discs_px), raised)
+            spots = self._centre(raised)
+        for (x, y, mass), first, (lean_x, lean_y), chance in zip(spots, self._first, self._leans_px, self._chances):
+            centred = abs(x - lean_x) <= OFF_DISC_PX and abs(y - lean_y) <= OFF_DISC_PX
+            # Doubtful spots flicker, and are not worth a new search.
+            if (
+                not (centred and 1 / BRIGHTNESS_FACTOR < mass / first[2] < BRIGHTNESS_FACTOR)
+                and chance > DOUBTFUL_CHANCE
+            ):
+                return False
+        return True
 
     def _raised(self, pixels: Array) -> Array:
         """Takes off everything wider than a glint, and so the step at the pupil's edge, which would pull the centre."""
         return cv2.morphologyEx(pixels[self._area], cv2.MORPH_TOPHAT, _square(self._radius_px))
 
-    def _centroids(self, raised: Array) -> Tuple[Array, Array]:
-        """Returns the lights, and how far each rises above its surroundings."""
+    def _place_discs(self, centres_px: Array, raised: Array) -> None:
+        self._discs_px, self._discs_in_frame_px = centres_px, (centres_px + self._corner_px).tolist()
+        self._indices = (centres_px[:, None] + _disc_px(self._radius_px)).dot((1, raised.shape[1]))
+
+    def _centre(self, raised: Array) -> List[Tuple[float, float, float]]:
+        """Sets the lights. Returns each one's x and y from the middle of its disc, and its mass."""
         levels = raised.take(self._indices) * self._own_shares
-        rises = levels.max(axis=1)
-        floors = np.maximum(FLOOR_SHARE * rises, np.minimum(TEXTURE_RISE, rises / 2))
-        moments = np.maximum(levels - floors[:, None], 0).dot(_moment_terms(self._radius_px))
-        return self._peaks + moments[:, :3] / (moments[:, 3:] + 1e-9), rises
+        moments = np.maximum(levels - self._floors, 0.0).dot(_moment_terms(self._radius_px)).tolist()
+        spots = [(x / (mass + 1e-9), y / (mass + 1e-9), mass + 1e-9) for x, y, mass in moments]
+        rows = zip(self._discs_in_frame_px, spots, self._chances)
+        self.lights = np.array([(disc[0] + spot[0], disc[1] + spot[1], chance) for disc, spot, chance in rows])
+        return spots
 
 
 def _peaks(raised: Array, zoom: float, margin_px: int) -> Tuple[Array, Array]:
@@ -112,9 +141,9 @@ def _own_shares(peaks_px: Array, heights: Array, kept: Array, radius_px: int) ->
 
 @lru_cache(maxsize=None)
 def _moment_terms(radius_px: int) -> Array:
-    """For each pixel of a disc: its steps in x, y and chance, and 1."""
+    """For each pixel of a disc: its steps in x and y, and 1."""
     steps_px = _disc_px(radius_px)
-    return np.column_stack([steps_px, np.zeros(len(steps_px)), np.ones(len(steps_px))])
+    return np.column_stack([steps_px, np.ones(len(steps_px))])
 
 
 @lru_cache(maxsize=None)

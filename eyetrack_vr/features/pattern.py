@@ -12,6 +12,7 @@ LEAST_LOG_PRIOR = -9.0
 MAX_PLACEMENTS = 150
 MISSING = -1
 GLINT_PER_PUPIL_MOTION = 0.5  # the cornea's centre is half as far from the centre of rotation
+_NO_LIGHT = np.full((1, 3), np.nan)
 
 LogPrior = Callable[[Array, Array], Array]  # of placements, from their middles and scales
 
@@ -44,7 +45,7 @@ def as_complex(points: Array) -> Array:
 
 def named(lights: Array, light_of_led: Array) -> Array:
     """The (leds, 2) positions of the matched rows of `lights`, NaN where an LED has none."""
-    glints: Array = np.concatenate([lights[:, :2], [[np.nan, np.nan]]])[light_of_led]
+    glints: Array = np.concatenate([lights, _NO_LIGHT]).take(light_of_led, 0)[:, :2]
     return glints
 
 

@@ -12,8 +12,8 @@ from eyetrack_vr.features.network import Network
 from eyetrack_vr.optics.forward import unit_circle
 
 CONTRAST_RAMP = (1.5, 3.0)  # standard deviation of grey levels
-UNCHANGED_PER_CONTRAST = 0.3  # what an edge does to a cell when it moves by about half of the network's pixel
 MAX_STRETCH = 0.55
+SAME_SIZE_LOG = 0.25
 HALF_CONFIDENCE_ERROR_PX, HALF_CONFIDENCE_APART_PX = 1.5, 2.5  # in the network's pixels
 # Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
 AREA_RAMP, OUTLINE_RAMP, IN_FRAME_RAMP = (0.35, 0.72), (0.44, 0.64), (0.7, 0.9)
@@ -54,8 +54,7 @@ class NetworkPrediction:
         self.window, self.pixels = window, window.cut(gray)
         self._signs = sign_x, sign_y = signs
         small = _shrink(self.pixels, window.input_size_px)
-        self._contrast = float(cv2.meanStdDev(small)[1][0, 0])
-        self._small = small
+        self.contrast = float(cv2.meanStdDev(small)[1][0, 0])
         self._maps = network.maps(small[::sign_y, ::sign_x].astype(np.float32))
         _, rows, columns = self._maps.shape
         self.zoom = window.width_px / window.input_size_px[0]  # raw pixels in one of the network's
@@ -69,7 +68,7 @@ class NetworkPrediction:
         row, column = divmod(int(odds.argmax()), columns)
         pupil_chance = float(odds[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].sum() / (1 + odds.sum()))
         # The network's input is standardised, so in a black or white frame it would make eyes of the noise.
-        pupil_chance *= ramp(self._contrast, CONTRAST_RAMP)
+        pupil_chance *= ramp(self.contrast, CONTRAST_RAMP)
 
         cell = self._maps[: Map.OPENING, row, column].tolist()
         self.x_px, self.y_px = self._to_px(column + cell[Map.OFFSET_X], row + cell[Map.OFFSET_Y])
@@ -99,15 +98,12 @@ class NetworkPrediction:
             1 + (apart_px / HALF_CONFIDENCE_APART_PX) ** 3
         )
 
-    def carry_over_to(self, gray: Array) -> bool:
-        """Takes the pixels of a later frame, if no cell of the network's input has changed enough to matter."""
-        pixels = self.window.cut(gray)
-        small, cells = _shrink(pixels, self.window.input_size_px), self._maps.shape[:0:-1]
-        change = cv2.resize(cv2.subtract(small, self._small, dtype=cv2.CV_32F), cells, interpolation=cv2.INTER_AREA)
-        if cv2.norm(change, cv2.NORM_INF) > UNCHANGED_PER_CONTRAST * self._contrast:
-            return False
-        self.pixels = pixels
-        return True
+    def is_same_pupil(self, other: "NetworkPrediction") -> bool:
+        """Tells whether another window's prediction is of this pupil, at about this size."""
+        across_px = self.window.left_px + self.x_px - other.window.left_px - other.x_px
+        down_px = self.window.top_px + self.y_px - other.window.top_px - other.y_px
+        near = math.hypot(across_px, down_px) < (self.shape_px[0] + self.shape_px[2]) / 2
+        return near and self.pupil_chance > 0.5 and abs(math.log(self.iris_px / other.iris_px)) < SAME_SIZE_LOG
 
     def next_window(self, iris_px: float, frame_shape: Tuple[int, ...]) -> Window:
         x_px = _clamp(self.window.left_px + self.x_px, 0, frame_shape[1] - 1)

@@ -38,14 +38,10 @@ class EyeFeatures(NamedTuple):
 
     def upright_points(self, points_px: Array) -> Array:
         """Takes rows that begin with raw x and y to x + iy in upright pixels."""
-        (sign_x, sign_y), (width_px, height_px) = upright_signs(self.eye_id), self.size_px
-        corner = complex((width_px - 1) * (sign_x < 0), (height_px - 1) * (sign_y < 0))
-        points: Array = points_px[..., :2].dot((sign_x, 1j * sign_y)) + corner
-        return points
+        return upright_points(points_px, self.eye_id, self.size_px)
 
     def upright_up(self) -> complex:
-        sign_x, sign_y = upright_signs(self.eye_id)
-        return complex(self.up[0] * sign_x, self.up[1] * sign_y)
+        return upright_direction(self.up, self.eye_id)
 
     def upright_vector_px(self) -> Array:
         """The order of `EyeImage.vector_px`, NaN where missing."""
@@ -58,3 +54,16 @@ class EyeFeatures(NamedTuple):
         for x_px, y_px in points_px:
             vector_px += (x_px if sign_x > 0 else last_x - x_px, y_px if sign_y > 0 else last_y - y_px)
         return np.array(vector_px)
+
+
+def upright_points(points_px: Array, eye_id: int, size_px: Tuple[int, int]) -> Array:
+    """Takes rows that begin with raw x and y to x + iy in upright pixels."""
+    sign_x, sign_y = upright_signs(eye_id)
+    corner = complex((size_px[0] - 1) * (sign_x < 0), (size_px[1] - 1) * (sign_y < 0))
+    points: Array = points_px[..., :2].dot((sign_x, 1j * sign_y)) + corner
+    return points
+
+
+def upright_direction(direction: Tuple[float, float], eye_id: int) -> complex:
+    sign_x, sign_y = upright_signs(eye_id)
+    return complex(direction[0] * sign_x, direction[1] * sign_y)

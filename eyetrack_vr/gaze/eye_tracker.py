@@ -1,7 +1,7 @@
 """Follows one calibrated eye through its frames."""
 
 import math
-from typing import Optional, Tuple
+from typing import List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from eyetrack_vr.gaze.rotation_centre import RotationCentre
 from eyetrack_vr.gaze.surrogate import DIAMETER, GAZE_ANGLES, OPTICAL_AXIS, PUPIL_CENTRE, ROTATION_CENTRE, VARIABLES
 from eyetrack_vr.gaze.types import FITTING, EyeState, Status
 from eyetrack_vr.gaze.unit_check import UnitCheck
-from eyetrack_vr.optics.camera import focal_ratio
-from eyetrack_vr.optics.forward import CENTRE, GLINTS, SHAPE
+from eyetrack_vr.optics.camera import focal_ratio, upright_signs
+from eyetrack_vr.optics.ellipse import Ellipse
+from eyetrack_vr.optics.forward import CENTRE
 
 WORTH_SOLVING = 0.2  # confidence in the pupil
 OUTLINE_SD_MM = 3.0  # how far the eye may have moved, where only the pupil's outline can tell
@@ -27,6 +28,25 @@ PUPIL_ONLY_CONFIDENCE, PUPIL_ONLY_FADE_S, UNANCHORED_CONFIDENCE = 0.75, 15.0, 0.
 DISPUTED_CONFIDENCE, DISPUTED_MISFIT = 0.5, 2.0
 PUPIL_DIAMETER_RANGE_MM = (1.0, 9.0)
 SD_PER_MEAN_ERROR = 0.8  # of a round Gaussian
+NAMING_FRAMES, NAMING_GAP_S = 32, 0.06  # for which lights keep their LEDs unchecked, and the longest step between two
+
+
+class Measured(NamedTuple):
+    """One frame's features in the upright pixels of the calibrated camera. Lists, because numpy is slow on so few."""
+
+    pupil_px: List[float]  # its part of the measured vector
+    lights_px: List[Tuple[float, float]]
+    chances: List[float]
+
+
+class Naming:
+    """Which light was which LED's in a fit."""
+
+    def __init__(self, chances: List[float], light_of_led: Array, solution: Solution) -> None:
+        self.chances, self.frames = chances, 0
+        self.likely_lights = sum(chance > LIKELY_CHANCE for chance in chances)
+        self.fitted_light_of_led = np.where(solution.fitted, light_of_led, MISSING)
+        self.fitted_lights: List[int] = self.fitted_light_of_led.tolist()
 
 
 class EyeTracker:
@@ -63,8 +83,8 @@ class EyeTracker:
 
     def _forget(self) -> None:
         self._centre, self._unit = RotationCentre(self.model.rotation_centre_mm), UnitCheck(self.model)
-        self._variables = np.zeros(VARIABLES)
-        self._anchored: Optional[Solution] = None  # the frame before, if its glints placed the eye
+        self._solution: Optional[Solution] = None  # of the last frame that had one
+        self._anchored = False  # its glints placed the eye
 
     def _track(self, features: EyeFeatures) -> EyeState:
         if features.pupil is None or not math.isfinite(sum(features.pupil)):
@@ -72,19 +92,22 @@ class EyeTracker:
         if not features.confidence >= WORTH_SOLVING:
             return self._lost(features, Status.UNCLEAR)
         lights = features.all_lights()
-        measured = self._in_calibrated_pixels(features, lights)
+        measured = self._in_calibrated_pixels(features, features.pupil, lights)
         if measured is None:
             return self._lost(features, Status.OTHER_CAMERA)
-        solution, light_of_led = self._solve(*measured, features.timestamp_s)
-        self._anchored, likely_lights = None, int(np.count_nonzero(lights[:, 2] > LIKELY_CHANCE))
+        solution = self._solve_near(measured, features.timestamp_s)
+        if solution is None:
+            solution, light_of_led = self._solve(measured, features.timestamp_s)
+            self._naming = Naming(measured.chances, light_of_led, solution)
+        self._anchored, likely_lights = False, self._naming.likely_lights
         mismatch = None if self._provisional else self._unit.update(features, solution, likely_lights)
         if mismatch or not math.isfinite(solution.misfit):
-            self._variables = np.zeros(VARIABLES)
+            self._solution = None
             return self._lost(features, mismatch or Status.POOR_FIT)
 
-        self._variables = solution.variables
+        self._solution = solution
         disputed = _disputed(solution, min(likely_lights, self._leds))
-        status, confidence, sd_deg, outputs = self._conclude(features, measured[0], solution, disputed)
+        status, confidence, sd_deg, outputs = self._conclude(features, measured.pupil_px, solution, disputed)
         diameter_mm = float(outputs[DIAMETER])
         measurable = PUPIL_DIAMETER_RANGE_MM[0] <= diameter_mm <= PUPIL_DIAMETER_RANGE_MM[1]
         return EyeState(
@@ -101,11 +124,11 @@ class EyeTracker:
             rotation_centre_lens_mm=outputs[ROTATION_CENTRE],
             optical_axis_lens=outputs[OPTICAL_AXIS],
             pupil_centre_lens_mm=outputs[PUPIL_CENTRE],
-            glints_px=named(lights, np.where(solution.fitted, light_of_led, MISSING)),
+            glints_px=named(lights, self._naming.fitted_light_of_led),
         )
 
     def _conclude(
-        self, features: EyeFeatures, pupil_px: Array, solution: Solution, disputed: bool
+        self, features: EyeFeatures, pupil_px: List[float], solution: Solution, disputed: bool
     ) -> Tuple[Status, float, float, Array]:
         """Updates the centre of rotation. Returns the status, the confidence, the gaze's sd and the final outputs."""
         outputs, sd_deg, now_s = solution.outputs, solution.gaze_sd_deg(), features.timestamp_s
@@ -115,14 +138,16 @@ class EyeTracker:
         if not self._leds:
             status, ceiling = Status.NO_LEDS, PUPIL_ONLY_CONFIDENCE
             if features.confidence >= USABLE_CONFIDENCE and not self._provisional:
-                free = self._solver.solve(pupil_px, self._variables, self._centre.centre_mm, 0.0, OUTLINE_SD_MM)
+                free = self._solver.solve(
+                    np.array(pupil_px), solution.variables, self._centre.centre_mm, 0.0, OUTLINE_SD_MM
+                )
                 disputed = not (math.isfinite(free.misfit) and self._centre.outline_update(solution, free, now_s))
                 sd_deg = free.gaze_sd_deg() if self._centre.has_slipped else sd_deg
         elif solution.glints_used >= self._solver.anchoring_glints:
             status, ceiling = Status.TRACKING if self._leds > 2 else Status.FEW_LEDS, 1.0
             # A fit that is right but unsure still counts, or one glint could never gather enough frames to be sure.
             if features.confidence / (1 + misfit_doubt) >= USABLE_CONFIDENCE and not disputed:
-                outputs, self._anchored = self._centre.kalman_update(solution, now_s), solution
+                outputs, self._anchored = self._centre.kalman_update(solution, now_s), True
         else:
             fading = PUPIL_ONLY_CONFIDENCE * math.exp((self._centre.measured_s - now_s) / PUPIL_ONLY_FADE_S)
             status, ceiling = Status.PUPIL_ONLY, max(fading, UNANCHORED_CONFIDENCE)
@@ -131,24 +156,39 @@ class EyeTracker:
             status = Status.UNCLEAR if features.confidence < trust else Status.POOR_FIT
         return status, min(features.confidence * trust, ceiling), sd_deg, outputs
 
-    def _solve(self, pupil_px: Array, view: View, timestamp_s: float) -> Tuple[Solution, Array]:
+    def _solve_near(self, measured: Measured, timestamp_s: float) -> Optional[Solution]:
+        """Reuses the last fit's names and derivatives, if the extractor has followed the same lights since."""
+        if not (self._anchored and self._solution and measured.chances == self._naming.chances):
+            return None
+        self._naming.frames += 1
+        if self._naming.frames >= NAMING_FRAMES or timestamp_s - self._centre.measured_s > NAMING_GAP_S:
+            return None
+        wanted = measured.pupil_px[:]
+        for light in self._naming.fitted_lights:
+            wanted += measured.lights_px[light]
+        return self._solver.solve_near(self._solution, np.array(wanted + self._centre.centre_mm.tolist()))
+
+    def _solve(self, measured: Measured, timestamp_s: float) -> Tuple[Solution, Array]:
         """Names the lights and fits the pose to them. Returns the fit, and the index of each LED's light."""
         centre_mm, moved_sd_mm = self._centre.centre_mm, self._centre.moved_sd_mm(timestamp_s)
-        points = np.append(view.points, complex(math.nan, math.nan))
+        pupil_px, points = measured.pupil_px, np.array([*measured.lights_px, (math.nan, math.nan)]).view(complex)[:, 0]
+        view = View(complex(*pupil_px[CENTRE]), points[:-1], np.array(measured.chances))
+        last = self._solution
+        variables = last.variables if last else np.zeros(VARIABLES)
 
         def solve(light_of_led: Array, start: Array, held_sd_mm: float = HELD_SD_MM) -> Solution:
             vector_px = np.concatenate([pupil_px, points[light_of_led].view(float)])
             return self._solver.solve(vector_px, start, centre_mm, moved_sd_mm, held_sd_mm)
 
-        followed = self._anchored and self._namer.follow(view, self._anchored)
+        followed = self._namer.follow(view, last) if last and self._anchored else None
         if followed is not None:
-            solution = solve(followed, self._variables)
+            solution = solve(followed, variables)
             if solution.glints_used >= min(solution.glints_seen, 4) and math.isfinite(solution.misfit):
                 return solution, followed
         none = np.full(self._leds, MISSING)
         if not (self._leds and len(view.points)):
-            return solve(none, self._variables), none
-        by_pupil = solve(none, self._variables, min(moved_sd_mm, OUTLINE_SD_MM))
+            return solve(none, variables), none
+        by_pupil = solve(none, variables, min(moved_sd_mm, OUTLINE_SD_MM))
         found = self._namer.search(view, by_pupil)
         return solve(found, by_pupil.variables), found
 
@@ -163,18 +203,24 @@ class EyeTracker:
             glints_px=None,
         )
 
-    def _in_calibrated_pixels(self, features: EyeFeatures, lights: Array) -> Optional[Tuple[Array, View]]:
-        """Returns the pupil's part of the measured vector and the lights, or None for another kind of camera."""
-        pupil_px, points = features.upright_vector_px()[: GLINTS.start], features.upright_points(lights)
-        pupil, size_px = complex(*pupil_px[CENTRE]), self.model.camera.size_px
-        if features.size_px != size_px:
-            ratio = focal_ratio(size_px, self.model.stated_focal_px, features.size_px, features.stated_focal_px)
-            if ratio is None:
-                return None
-            shift = (complex(*size_px) - 1 - 1j - ratio * (complex(*features.size_px) - 1 - 1j)) / 2
-            pupil, points = ratio * pupil + shift, ratio * points + shift
-            pupil_px = np.append(ratio * pupil_px[SHAPE], [pupil.real, pupil.imag])
-        return pupil_px, View(pupil, points, lights[:, 2])
+    def _in_calibrated_pixels(self, features: EyeFeatures, pupil: Ellipse, lights: Array) -> Optional[Measured]:
+        """Returns None for another kind of camera."""
+        size_px, model = features.size_px, self.model
+        ratio: Optional[float] = 1.0
+        if size_px != model.camera.size_px:
+            ratio = focal_ratio(model.camera.size_px, model.stated_focal_px, size_px, features.stated_focal_px)
+        if ratio is None:
+            return None
+        (sign_x, sign_y), (xx_px, xy_px, yy_px) = upright_signs(features.eye_id), pupil.shape_px()
+        scale_x, scale_y = ratio * sign_x, ratio * sign_y
+        shift_x_px = (model.camera.size_px[0] - 1 - scale_x * (size_px[0] - 1)) / 2
+        shift_y_px = (model.camera.size_px[1] - 1 - scale_y * (size_px[1] - 1)) / 2
+        shape_px, rows = [ratio * xx_px, scale_x * sign_y * xy_px, ratio * yy_px], lights.tolist()
+        return Measured(
+            [*shape_px, scale_x * pupil.x_px + shift_x_px, scale_y * pupil.y_px + shift_y_px],
+            [(scale_x * x_px + shift_x_px, scale_y * y_px + shift_y_px) for x_px, y_px, _ in rows],
+            [row[2] for row in rows],
+        )
 
     def _direction(self, angles_rad: Tuple[float, float]) -> Array:
         x = math.sin(angles_rad[0] + math.radians(self.model.recentre_deg[0]))

@@ -1,5 +1,6 @@
 """Gives each of a calibrated rig's LEDs its light, by where the eye model puts their glints."""
 
+import math
 from typing import Optional
 
 import numpy as np
@@ -10,7 +11,6 @@ from eyetrack_vr.features.pattern import (
     GLINT_PER_PUPIL_MOTION,
     MISSING,
     View,
-    as_complex,
     best_match,
     near,
     nearest_lights,
@@ -19,7 +19,8 @@ from eyetrack_vr.gaze.pose_solver import Solution
 from eyetrack_vr.gaze.surrogate import GLINT_RADII_SQUARED
 from eyetrack_vr.optics.forward import CENTRE, GLINTS
 
-FOLLOW_SD_MM, LONGEST_FOLLOW_MM = 0.06, 0.25  # of a glint from its place, and of the pupil since the frame before
+FOLLOW_SD_MM, LONGEST_FOLLOW_MM = 0.06, 0.7  # of a glint from its place, and of the pupil since the frame before
+FOLLOW_SD_PER_MOTION = 0.1  # glints near the limbus lag behind the others
 SEARCH_SD_SHARE = 0.035  # of the pattern's radius
 MIDDLE_SD_MM, LOG_SIZE_SD, TURN_SD_RAD = 0.7, 0.17, 0.07  # after a slip of some millimetres
 LONE_CHANCE = 0.3
@@ -42,7 +43,8 @@ class GlintNamer:
         if abs(moved) > LONGEST_FOLLOW_MM * self._px_per_mm or not len(view.points):
             return None
         due = self._glints(last) + GLINT_PER_PUPIL_MOTION * moved
-        lights, odds = nearest_lights(due, view.points, view.chances, np.array(self._sd_px))
+        sd_px = math.hypot(self._sd_px, FOLLOW_SD_PER_MOTION * abs(moved))
+        lights, odds = nearest_lights(due, view.points, view.chances, np.array(sd_px))
         return self._vouched_for(lights, view, last) if np.count_nonzero(odds) >= last.glints_used else None
 
     def search(self, view: View, by_pupil: Solution) -> Array:
@@ -55,7 +57,7 @@ class GlintNamer:
         return self._vouched_for(match.light_of_led, view, by_pupil) if match else np.full(self._leds, MISSING)
 
     def _glints(self, solution: Solution) -> Array:
-        return as_complex(solution.outputs[GLINTS.start : GLINTS.start + 2 * self._leds].reshape(-1, 2))
+        return solution.outputs[GLINTS.start : GLINTS.start + 2 * self._leds].view(complex)
 
     def _vouched_for(self, light_of_led: Array, view: View, solution: Solution) -> Array:
         """Towards the limbus, or where few lights agree, each has to look more like a glint by itself."""

@@ -1,7 +1,7 @@
 """Gauss-Newton for the eye's pose in one frame, leaving out glints that do not reproject."""
 
 import math
-from typing import NamedTuple
+from typing import List, NamedTuple, Optional, Tuple
 
 import cv2
 import numpy as np
@@ -19,21 +19,52 @@ FREE_SD_MM, HELD_SD_MM = 8.0, 0.1
 _RIDGE = 1e-3 * np.eye(VARIABLES)
 
 
+class Linearisation:
+    """The least-squares problem at one pose, which serves for as long as the eye stays within a small step of it."""
+
+    def __init__(self, variables: Array, table: Array, scales: Array) -> None:
+        """`scales` are the inverse standard deviations of the measured vector and the centre; 0 leaves a row out."""
+        self.variables, self.outputs, self.derivatives, self.scales = variables, table[0], table[1:], scales
+        self._expected, self._slopes = table[0, : len(scales)], table[1:, : len(scales)] * scales
+        self.covariance = cv2.invert(self._slopes.dot(self._slopes.T) + _RIDGE, None, cv2.DECOMP_CHOLESKY)[1]
+        self._gain = self.covariance.dot(self._slopes)
+        self._gaze_sd_deg: Optional[float] = None
+
+    def step(self, wanted: Array) -> Tuple[Array, List[float]]:
+        """Returns the Gauss-Newton step, and the square of each miss that is left, in standard deviations."""
+        misses = (wanted - self._expected) * self.scales
+        step = self._gain.dot(misses)
+        misses -= step.dot(self._slopes)
+        return step, (misses * misses).tolist()
+
+    def gaze_sd_deg(self) -> float:
+        if self._gaze_sd_deg is None:
+            slopes = self.derivatives[:, GAZE_ANGLES]
+            self._gaze_sd_deg = math.degrees(math.sqrt(max(np.vdot(self.covariance.dot(slopes), slopes) / 2, 0)))
+        return self._gaze_sd_deg
+
+
 class Solution(NamedTuple):
-    variables: Array
+    linear: Linearisation
+    step: Array  # from its pose
     outputs: Array  # of the surrogate
-    derivatives: Array  # (variables, outputs)
-    covariance: Array
     glints_seen: int
     glints_used: int
     misfit: float
-    fitted: Array  # by LED: its glint was used
+
+    @property
+    def variables(self) -> Array:
+        variables: Array = self.linear.variables + self.step
+        return variables
+
+    @property
+    def fitted(self) -> Array:
+        """By LED: its glint was used."""
+        return self.linear.scales[GLINTS.start : -3 : 2] > 0
 
     def gaze_sd_deg(self) -> float:
         """Along each axis, from this frame's noise alone."""
-        slopes = self.derivatives[:, GAZE_ANGLES]
-        variance_rad2 = float((self.covariance @ slopes * slopes).sum()) / 2
-        return math.degrees(math.sqrt(max(variance_rad2, 0))) * max(self.misfit, 1)
+        return self.linear.gaze_sd_deg() * max(self.misfit, 1)
 
 
 class PoseSolver:
@@ -55,31 +86,53 @@ class PoseSolver:
         wanted = np.concatenate([np.where(seen, vector_px, 0), centre_mm])
         scales = np.concatenate([seen / self._sd_px, centre_mm])
         glints = glints_seen = int(np.count_nonzero(seen) - GLINTS.start) // 2
-        rows, variables, softened = len(wanted), start, False
+        variables, softened = start, False
+        table = self._surrogate(variables)
         while True:
             scales[-3:] = 1 / centre_sds_mm[min(glints, 4)]
             for _ in range(MAX_STEPS):
-                table = self._surrogate(variables)
-                slopes, misses = table[1:, :rows] * scales, (wanted - table[0, :rows]) * scales
-                covariance = cv2.invert(slopes @ slopes.T + _RIDGE, flags=cv2.DECOMP_CHOLESKY)[1]
-                step = covariance @ (slopes @ misses)
+                linear = Linearisation(variables, table, scales)
+                step, squares = linear.step(wanted)
                 size = max(map(abs, step.tolist()))
                 if size < SMALL_STEP:
-                    variables = variables + step
                     break
-                variables = np.clip(variables + step * min(LARGEST_STEP / size, 1), -REACH, REACH)
-            squares = ((misses - step @ slopes) ** 2).tolist()
-            by_glint = [x + y for x, y in zip(squares[GLINTS.start : -3 : 2], squares[GLINTS.start + 1 : -3 : 2])]
-            odd_shape = sum(squares[SHAPE]) / (2 * ODD_SHAPE_SDS**2)
-            jump = sum(squares[-3:]) if glints >= self.anchoring_glints else 0.0
-            if max(by_glint, default=0) > self._false_glint_sds**2 or jump > FALSE_GLINT_SDS**2:
-                worst = GLINTS.start + 2 * by_glint.index(max(by_glint))
+                variables = np.minimum(np.maximum(variables + step * min(LARGEST_STEP / size, 1), -REACH), REACH)
+                table = self._surrogate(variables)
+            false_led, odd_shape = self._outliers(squares, glints)
+            if false_led is not None:
+                worst = GLINTS.start + 2 * false_led
                 scales[worst : worst + 2], glints = 0, glints - 1
                 if glints == 1:  # of two that disagree, either may be the false one
                     scales[GLINTS], glints = 0, 0
-            elif odd_shape > 1 and not softened and glints >= 2:
+            elif odd_shape > 1 and not softened:
                 scales[SHAPE], softened = scales[SHAPE] / odd_shape, True  # a lid bends the shape first
             else:
-                misfit = (sum(squares) / max(2 * glints - 1, 2)) ** 0.5 if size < SMALL_STEP else np.inf
-                outputs, fitted = table[0] + step @ table[1:], scales[GLINTS.start : -3 : 2] > 0
-                return Solution(variables, outputs, table[1:], covariance, glints_seen, glints, misfit, fitted)
+                solution = _solution(linear, step, squares, glints_seen, glints)
+                return (
+                    solution
+                    if size < SMALL_STEP
+                    else solution._replace(misfit=math.inf, step=variables - linear.variables)
+                )
+
+    def solve_near(self, last: Solution, wanted: Array) -> Optional[Solution]:
+        """Takes one step with the glints and the linearisation of an earlier frame. None if those no longer serve.
+
+        `wanted` is the measured vector, with any number for a glint that was not used, and then the rotation centre.
+        """
+        step, squares = last.linear.step(wanted)
+        false_led, odd_shape = self._outliers(squares, last.glints_used)
+        if max(map(abs, step.tolist())) < SMALL_STEP and false_led is None and odd_shape <= 1:
+            return _solution(last.linear, step, squares, last.glints_seen, last.glints_used)
+        return None
+
+    def _outliers(self, squares: List[float], glints: int) -> Tuple[Optional[int], float]:
+        """Returns the LED whose glint has to go, if any, and how odd the pupil's shape is: over 1 is too odd."""
+        by_glint = [x + y for x, y in zip(squares[GLINTS.start : -3 : 2], squares[GLINTS.start + 1 : -3 : 2])]
+        worst, jump = max(by_glint, default=0), sum(squares[-3:]) if glints >= self.anchoring_glints else 0.0
+        false_led = by_glint.index(worst) if worst > self._false_glint_sds**2 or jump > FALSE_GLINT_SDS**2 else None
+        return false_led, sum(squares[SHAPE]) / (2 * ODD_SHAPE_SDS**2) if glints >= 2 else 0.0
+
+
+def _solution(linear: Linearisation, step: Array, squares: List[float], glints_seen: int, glints: int) -> Solution:
+    misfit = math.sqrt(sum(squares) / max(2 * glints - 1, 2))
+    return Solution(linear, step, linear.outputs + step.dot(linear.derivatives), glints_seen, glints, misfit)

@@ -48,16 +48,16 @@ class Surrogate:
         with np.errstate(all="ignore"):
             outputs = self.exact(pose)
         weighted = terms.T * (weights * np.isfinite(outputs).all(axis=1))
-        coefficients = solve(product(weighted, terms), product(weighted, np.nan_to_num(outputs))).T
-        self._coefficients = np.vstack([coefficients, *(product(coefficients, d) for d in _derivatives())]).astype(
+        self._coefficients = solve(product(weighted, terms), product(weighted, np.nan_to_num(outputs))).astype(
             np.float32
         )
 
     def __call__(self, variables: Array) -> Array:
         """(7, outputs): the values, then their derivatives by each variable."""
         terms = (variables[:, None] ** _EXPONENTS).astype(np.float32).take(_PICKS).prod(axis=0)
-        # Not `@`, which wakes the thread pool of the BLAS in numpy 1.19.
-        table: Array = np.einsum("ij,j", self._coefficients, terms).astype(float).reshape(VARIABLES + 1, -1)
+        lowered, factors = _derivatives()
+        # With twelve LEDs this is still too small a product to wake a thread pool.
+        table: Array = (terms.take(lowered) * factors).dot(self._coefficients).astype(float)
         return table
 
     def pose(self, variables: Array) -> Pose:
@@ -95,12 +95,9 @@ def _design() -> Tuple[Array, Array]:
 
 
 @lru_cache(maxsize=None)
-def _derivatives() -> Array:
-    """Matrices that take a row of coefficients to those of its derivative."""
+def _derivatives() -> Tuple[Array, Array]:
+    """Each term, and its derivative by each variable, as the index of another term and a factor."""
     index = {tuple(powers): row for row, powers in enumerate(_POWERS.tolist())}
-    matrices = np.zeros((VARIABLES, len(_POWERS), len(_POWERS)))
-    for row, variable in zip(*np.nonzero(_POWERS)):
-        matrices[variable, row, index[tuple(_POWERS[row] - np.eye(VARIABLES, dtype=int)[variable])]] = _POWERS[
-            row, variable
-        ]
-    return matrices
+    steps = np.eye(VARIABLES + 1, VARIABLES, -1, int)
+    lowered = [[index[tuple(powers)] for powers in np.maximum(_POWERS - step, 0).tolist()] for step in steps]
+    return np.array(lowered), np.vstack([np.ones(len(_POWERS)), _POWERS.T]).astype(np.float32)

@@ -5,6 +5,7 @@ The surface is the ellipsoid p·Cp + 2z = 0, whose matrix C holds the curvatures
 
 import numpy as np
 
+from eyetrack_vr.algebra import solve
 from eyetrack_vr.arrays import Array, dot, stack, unit
 from eyetrack_vr.optics.eye import CORNEA_REFRACTIVE_INDEX, Anatomy
 
@@ -23,7 +24,7 @@ def curvature_matrix(anatomy: Anatomy) -> Array:
 
 def reflection_points_mm(curvature: Array, camera_mm: Array, leds_mm: Array) -> Array:
     """Where each LED's light bounces towards the camera: the normal there bisects the two directions."""
-    inverse = np.linalg.inv(curvature)
+    inverse = solve(curvature, np.broadcast_to(np.eye(3), curvature.shape))
     centre_mm = -inverse[..., 2:, :]
     points_mm: Array = np.zeros(3)
     for _ in range(REFLECTION_STEPS):

@@ -20,6 +20,7 @@ from eyetrack_vr.optics.rig import Rig, rig_to_dict
 from eyetrack_vr.pipeline.provisional import place_eye, shows_known_ring
 from eyetrack_vr.protocol import Message
 from eyetrack_vr.protocol.pupil_datums import PupilDatums, model_key
+from eyetrack_vr.slow_steps import announce_slow_step
 
 CLEAR_CONFIDENCE = 0.8
 NOTHING, PUPIL, GLINTS = range(3)  # what a provisional model was placed by
@@ -74,7 +75,7 @@ class EyePipeline:
             self._use(place_eye(middle, self.network.rig, rig).model, None)
 
     def track(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> Tracked:
-        return self.follow(self._extractor.extract(gray, timestamp_s)._replace(stated_focal_px=stated_focal_px))
+        return self.follow(self._extractor.extract(gray, timestamp_s, stated_focal_px))
 
     def lose(self, timestamp_s: float) -> Tracked:
         """For a frame that could not be read, so that it counts as loss."""
@@ -100,6 +101,7 @@ class EyePipeline:
         if seen > self._placed_by or features.size_px != self._placed_size_px or stale:
             self._placed_by, self._placed_size_px, self._fitted_s = seen, features.size_px, features.timestamp_s
             self._misfits = 0
+            announce_slow_step()
             with np.errstate(all="ignore"):
                 model, learnt = place_eye(features, self.network.rig, self._learnt_rig)
             if np.isfinite(model.rotation_centre_mm).all():

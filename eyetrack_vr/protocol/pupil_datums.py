@@ -37,6 +37,11 @@ def openness_field(openness: float) -> float:
     return 0.0 if math.isnan(openness) else float(openness)
 
 
+def _openness(own: Received) -> float:
+    openness: float = math.nan if own.get("blank") else own["openness"]
+    return openness
+
+
 def datum_2d(features: EyeFeatures) -> Message:
     x_px, y_px, major_px, minor_px, angle_rad = map(float, features.pupil or NO_ELLIPSE)
     return {
@@ -124,6 +129,7 @@ class PupilDatums:
             "iris_px": float(features.iris_px),
             "mounting": self.mounting,
             "openness": openness_field(features.openness),
+            "blank": math.isnan(features.openness),
             "swapped": bool(features.swapped),
             "mm_from": "profile" if self._key else guessed,
             "model": self._key,
@@ -166,12 +172,12 @@ def features_from_datum(datum: Received) -> Optional[EyeFeatures]:
         timestamp_s=datum["timestamp"],
         size_px=(own["size_px"][0], own["size_px"][1]),
         pupil=own["pupil_px"] and Ellipse(*own["pupil_px"]),
-        glints_px=np.reshape(own["glints_px"], (-1, 2)),
+        glints_px=np.array(own["glints_px"], float).reshape(-1, 2),
         confidence=own["pupil_confidence"],
-        openness=own["openness"],
+        openness=_openness(own),
         swapped=own["swapped"],
         stated_focal_px=own["stated_focal_px"],
-        lights=np.reshape(own["lights"], (-1, 3)) if "lights" in own else None,
+        lights=np.array(own["lights"], float).reshape(-1, 3) if "lights" in own else None,
         up=tuple(own.get("up", (0.0, 0.0))),
         iris_px=own.get("iris_px", 0.0),
     )
@@ -189,7 +195,7 @@ def state_from_datum(datum: Received, model: EyeModel) -> EyeState:
         ray_headset=Ray(model.display.unity_eye_headset_mm, direction),
         sd_deg=own["sd_deg"],
         pupil_diameter_mm=datum["diameter_3d"] or None,
-        openness=own["openness"],
+        openness=_openness(own),
         glints_used=own["glints_used"],
         misfit=own["misfit"],
         rotation_centre_lens_mm=centre_mm,
