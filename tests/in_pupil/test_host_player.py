@@ -16,7 +16,7 @@ from eyetrack_vr.simulation.unity_messages import UnitySettings, calibration_scr
 
 # isort: split
 from eyetrack_vr_plugins.corneal_gazer import CornealGazer
-from eyetrack_vr_plugins.player_export import HeadsetExporter
+from eyetrack_vr_plugins.player_export import HeadsetExporter, export
 from eyetrack_vr_plugins.player_job import Job, map_recording
 from file_methods import read_only
 from gaze_mapping import CalibrationError
@@ -136,6 +136,14 @@ def test_the_export_has_a_row_for_each_of_our_datums(live, tmp_path):
     )
     assert (len(gaze), len(pupil)) == (10, 20)
     assert float(gaze[-1]["eye1_pupil_diameter_mm"]) == pytest.approx(4.0, abs=0.3) and float(pupil[0]["glint0_x"]) > 0
+
+
+def test_the_export_makes_room_for_a_larger_ring_that_comes_later(live, tmp_path):
+    first, second = [dict(datum) for datum in live.datums if "eyetrack_vr" in datum][-2:]
+    second["eyetrack_vr"] = {**second["eyetrack_vr"], "glints_px": [[7.0, 8.0]] * 6}
+    export(tmp_path, [], [first, second])
+    rows = csv.DictReader((tmp_path / "eyetrack_vr_pupil.csv").read_text().splitlines())
+    assert [row["glint5_y"] for row in rows] == ["", "8.0"] and len(list(tmp_path.iterdir())) == 1
 
 
 def test_the_recorders_leading_calibration_counts_as_before_whatever_its_clock_said():
