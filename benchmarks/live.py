@@ -1,7 +1,7 @@
 """Timings of the plugins, on simulated eyes. It runs on Python 3.6 too.
 
-pace     two eyes in real time through the plugin classes, in three processes as in Capture
-hour     the same frames replayed as fast as they go, to see whether memory or delay grows (Linux)
+pace     two eyes in real time through the plugin classes, in three processes as in Capture (Linux);
+         it reports every ten minutes, so --seconds 3600 shows whether memory or delay grows
 player   the two post-hoc passes, without video decoding and Player's own handling of datums
 import   the plugin's import in a Pupil checkout where it is installed; run it with that Pupil's Python
 capture  rate and delay in a running Capture that has the plugin and no cameras, beside the stock detector
@@ -35,10 +35,10 @@ def time_import(checkout: Path, process_name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["pace", "hour", "player", "import", "capture"])
-    parser.add_argument("--camera", default="cam2_192")
+    parser.add_argument("what", choices=["pace", "player", "import", "capture"])
+    parser.add_argument("--camera", help="such as cam1_640; by default the 200 Hz add-on")
     parser.add_argument("--rate", type=float, default=200.0, help="frames a second, for each eye")
-    parser.add_argument("--seconds", type=float, help="30, or 3600 for `hour`")
+    parser.add_argument("--seconds", type=float, default=30.0)
     parser.add_argument("--source", type=Path, help="the Pupil checkout, for `import`")
     parser.add_argument("--port", type=int, default=50020, help="Pupil Remote's, for `capture`")
     arguments = parser.parse_args()
@@ -50,8 +50,7 @@ def main() -> None:
         return
     import live_runs
 
-    seconds = arguments.seconds or (3600.0 if arguments.what == "hour" else 30.0)
-    stream = live_runs.Stream(arguments.camera, arguments.rate, seconds)
+    stream = live_runs.Stream(arguments.camera, arguments.rate, arguments.seconds)
     if arguments.what == "capture":
         live_runs.in_capture(stream, arguments.port)
     else:

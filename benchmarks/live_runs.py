@@ -1,60 +1,67 @@
 """The runs of live.py."""
 
 import multiprocessing
-import sys
 import time
 from pathlib import Path
-from typing import Any, List, Sequence
+from typing import Any, List, Optional, Sequence
 
 import host_double  # noqa: F401
 import msgpack
 import numpy as np
-from host_double.pupil import Eye, Pupil, World, intrinsics
+from host_double.pupil import Eye, World, intrinsics
 
 from eyetrack_vr.arrays import Array
-from eyetrack_vr.calibration.calibrate import calibrate
+from eyetrack_vr.benchmarking.film import Film
 from eyetrack_vr.calibration.store import ProfileStore
-from eyetrack_vr.calibration.targets import Reference
 from eyetrack_vr.capture.detection import Choice, Detection
 from eyetrack_vr.capture.settings import own_folder
-from eyetrack_vr.features.extractor import Extractor
+from eyetrack_vr.features.network import Network
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
 from eyetrack_vr.pipeline.mappers import CornealMapper
 from eyetrack_vr.protocol import OURS, Message
 from eyetrack_vr.simulation.camera_stream import streaming
-from eyetrack_vr.simulation.eye_camera import EyeCamera
-from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
 from eyetrack_vr.simulation.unity_client import UnityClient
-from eyetrack_vr.simulation.wearer import Moment, random_wearer
 
-TAKES, FIXATION_S, BLINK_S = 4, 0.3, 0.15
-WORLD_RATE_HZ, WARM_UP_S = 60.0, 2.0
+WORLD_RATE_HZ, WARM_UP_S, REPORT_S = 60.0, 2.0, 600.0
+WEARER_SEED = 21
 CHOOSE_US = {"subject": "start_plugin", "name": "HeadsetChoreography"}
 
 
-class Stream:
-    """A wearer who looks at 18 targets in turn, blinks, and starts again."""
+class Stream(Film):
+    """The film, looped for so long."""
 
-    def __init__(self, camera: str, rate_hz: float, seconds: float) -> None:
-        self.camera, self.rate_hz, self.seconds = PUPIL_CAMERAS[camera], rate_hz, seconds
-        self.targets_mm = hmd_eyes_targets_mm()
-        moments = [*map(Moment, self.targets_mm), Moment(self.targets_mm[0], lid_closure=1.0)]
-        cameras = [EyeCamera(eye, 0) for eye in random_wearer(0, camera=self.camera)]
-        self.frames = [[[eye.frame(moment) for _ in range(TAKES)] for moment in moments] for eye in cameras]
-
-    def frame(self, eye_id: int, time_s: float) -> Array:
-        moment = int(time_s % (len(self.targets_mm) * FIXATION_S + BLINK_S) / FIXATION_S)
-        return self.frames[eye_id][moment][int(time_s * self.rate_hz) % TAKES]
+    def __init__(self, camera: Optional[str], rate_hz: float, seconds: float) -> None:
+        super().__init__(WEARER_SEED, PUPIL_CAMERAS[camera] if camera else None)
+        self.rate_hz, self.seconds = rate_hz, seconds
+        self.size_px, self.stated_focal_px = self.eyes[0].camera.size_px, self.eyes[0].stated_focal_px
 
     def save_profile(self, user_dir: str) -> None:
-        times_s = np.arange(0, len(self.targets_mm) * FIXATION_S, 0.02).tolist()
-        references = [Reference(time_s, self.targets_mm[int(time_s / FIXATION_S)]) for time_s in times_s]
-        features = [
-            extractor.extract(self.frame(extractor.eye_id, time_s), time_s)
-            for extractor in (Extractor(0), Extractor(1))
-            for time_s in times_s
-        ]
-        ProfileStore(own_folder(user_dir)).save(calibrate(references, features, aspect=1.0))
+        ProfileStore(own_folder(user_dir)).save(self.profile(Network()))
+
+
+class Meter:
+    """Reports on one process's datums of a topic, for every ten minutes of a stream."""
+
+    def __init__(self, name: str, stream: Stream, start_s: float) -> None:
+        self._name, self._stream, self._start_s = name, stream, start_s + WARM_UP_S
+        self._reported_s, self._cpu_s = 0.0, 0.0
+        self._delays_s: List[float] = []
+
+    def count(self, timestamp_s: float) -> None:
+        end_s = min(self._reported_s + REPORT_S, self._stream.seconds)
+        if timestamp_s < self._start_s:
+            self._cpu_s = time.process_time()
+        elif timestamp_s < self._start_s + end_s:
+            self._delays_s.append(time.monotonic() - timestamp_s)
+        elif self._reported_s < end_s:
+            frames, cpu_s = (end_s - self._reported_s) * self._stream.rate_hz, time.process_time()
+            memory = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmRSS" in line)
+            print(
+                f"to {end_s:.0f} s, {self._name}: {summary(self._delays_s, frames)}, "
+                f"CPU {1000 * (cpu_s - self._cpu_s) / frames:.2f} ms a frame, {int(memory.split()[1]) / 1024:.1f} MiB",
+                flush=True,
+            )
+            self._reported_s, self._cpu_s, self._delays_s = end_s, cpu_s, []
 
 
 def summary(delays_s: Sequence[float], frames: float) -> str:
@@ -65,7 +72,7 @@ def summary(delays_s: Sequence[float], frames: float) -> str:
 
 
 def pace(stream: Stream, user_dir: str) -> None:
-    """Delay runs from the moment at which a frame is due until its 3d datum has been handed to Pupil."""
+    """Delay runs from the moment at which a frame is due until its 3d datum, or gaze, is handed to Pupil."""
     stream.save_profile(user_dir)
     pipes = [multiprocessing.Pipe() for _ in range(2)]
     start_s = time.monotonic() + 3.0
@@ -75,14 +82,12 @@ def pace(stream: Stream, user_dir: str) -> None:
     ]
     for eye in eyes:
         eye.start()
-    gaze_count = 0
+    meter = Meter("gaze", stream, start_s)
 
     def send(message: Message) -> None:
-        nonlocal gaze_count
         packed = msgpack.packb(message)
-        gaze_count += (
-            message["topic"].startswith("gaze") and 0 <= message["timestamp"] - start_s - WARM_UP_S < stream.seconds
-        )
+        if message["topic"].startswith("gaze"):
+            meter.count(message["timestamp"])
         if message["topic"] == "notify.eyetrack_vr.eye.configure":
             for near_end, _ in pipes:
                 near_end.send_bytes(packed)
@@ -97,61 +102,28 @@ def pace(stream: Stream, user_dir: str) -> None:
                 (world.inbox if "subject" in message else world.pupil_inbox).append(message)
         world.turn()
     world.close()
-    print(f"gaze: {gaze_count / stream.seconds:.1f} Hz")
 
 
 def _paced_eye(stream: Stream, user_dir: str, eye_id: int, pipe: Any, start_s: float) -> None:
-    delays_s: List[float] = []
+    meter = Meter(f"eye {eye_id}", stream, start_s)
 
     def send(message: Message) -> None:
         pipe.send_bytes(msgpack.packb(message))
-        if message["topic"].endswith("3d") and 0 <= message["timestamp"] - start_s - WARM_UP_S < stream.seconds:
-            delays_s.append(time.monotonic() - message["timestamp"])
-            if message[OURS]["model"] is None:
+        if message["topic"].endswith("3d"):
+            meter.count(message["timestamp"])
+            if message[OURS]["model"] is None and message["timestamp"] > start_s + WARM_UP_S:
                 raise SystemExit(f"eye {eye_id} is running without the profile")
 
     eye = Eye(eye_id, "capture", user_dir, send, time.monotonic)
-    eye.capture.intrinsics = intrinsics(*stream.camera)
+    eye.capture.intrinsics = intrinsics(stream.size_px, stream.stated_focal_px)
     while time.monotonic() < start_s:  # the profile comes in a later message than the choice of detector
         if pipe.poll(0.01):
             eye.inbox.append(msgpack.unpackb(pipe.recv_bytes()))
         eye.turn()
-    for index in range(round((WARM_UP_S + stream.seconds + 0.1) * stream.rate_hz)):
-        time_s = (index + 0.5) / stream.rate_hz
+    for index in range(round((WARM_UP_S + stream.seconds + 0.5) * stream.rate_hz)):
+        time_s = (index + 0.25) / stream.rate_hz
         time.sleep(max(start_s + time_s - time.monotonic(), 0))
         eye.turn(stream.frame(eye_id, time_s), start_s + time_s)
-    print(f"eye {eye_id}: {summary(delays_s, stream.seconds * stream.rate_hz)}")
-
-
-def hour(stream: Stream, user_dir: str) -> None:
-    """Each frame follows as soon as the one before has been handed over. Delay is that of the loop's turn."""
-    stream.save_profile(user_dir)
-    # The loop waits for every result here, because no camera sets its pace.
-    vars(sys.modules[Detection.__module__]).update(PATIENCE_PERIODS=1e4, LONGEST_PATIENCE_S=10.0)
-    handed: List[bool] = []
-    pupil = Pupil("capture", user_dir, lambda topic, _: topic.endswith("3d") and handed.append(True))
-    pupil.world.notify(CHOOSE_US)
-    for _ in range(200):
-        time.sleep(0.01)
-        for process in (pupil.world, *pupil.eyes):
-            process.turn()
-    for indices in np.array_split(np.arange(round(stream.seconds * stream.rate_hz)), 6):
-        delays_s, cpu_s = [], time.process_time()
-        for time_s in (indices / stream.rate_hz).tolist():
-            for eye in pupil.eyes:
-                start_s = time.perf_counter()
-                eye.turn(stream.frame(eye.eye_id, time_s), time_s)
-                delays_s.append(time.perf_counter() - start_s)
-            pupil.world.turn()
-        memory = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmRSS" in line)
-        print(
-            f"minute {time_s / 60:.0f}: {int(memory.split()[1]) / 1024:.1f} MB, "
-            f"{len(handed) / len(delays_s):.2%} tracked, median turn {1000 * np.median(delays_s):.2f} ms, "
-            f"CPU {1000 * (time.process_time() - cpu_s) / len(delays_s):.2f} ms a frame",
-            flush=True,
-        )
-        handed.clear()
-    pupil.close()
 
 
 def player(stream: Stream, user_dir: str) -> None:
@@ -182,7 +154,7 @@ def in_capture(stream: Stream, port: int) -> None:
             sent_s.append(client.now_s())
             return stream.frame(eye_id, sent_s[-1])
 
-        with streaming(client, frame, focal_px=float(stream.camera.focal_px), rate_hz=stream.rate_hz):
+        with streaming(client, frame, focal_px=stream.stated_focal_px, rate_hz=stream.rate_hz):
             client.notify(CHOOSE_US)
             for name, gazer in (("stock", "GazerHMD3D"), ("eyetrack_vr", "CornealGazer")):
                 # No profile: one from another camera would spare us the pose. Neither detector has a gazer.

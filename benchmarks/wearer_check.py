@@ -12,7 +12,6 @@ from eyetrack_vr.features.types import EyeFeatures
 from eyetrack_vr.gaze.binocular import GazeMapper
 from eyetrack_vr.gaze.corneal_fit import fit_profile
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS
-from eyetrack_vr.processing.workers import single_threaded
 from eyetrack_vr.simulation.awkward import AwkwardEye, awkward_wearer
 from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
 from eyetrack_vr.simulation.wearer import ADDON_200HZ_CAMERA, Moment
@@ -85,5 +84,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with single_threaded():
-        main()
+    main()

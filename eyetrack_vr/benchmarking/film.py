@@ -1,6 +1,6 @@
 """The eyes that the timings run on: never at rest, so that no frame repeats the one before. Also runs on Python 3.6."""
 
-from typing import List, Optional
+from typing import List, Optional, Sequence
 
 import numpy as np
 
@@ -45,12 +45,12 @@ def free_viewing(seed: int) -> List[Moment]:
 
 
 class Film:
-    """Both eyes of one wearer in `free_viewing`. With no `camera`, the headset has the 200 Hz add-on."""
+    """The eyes of one wearer in `free_viewing`. With no `camera`, the headset has the 200 Hz add-on."""
 
-    def __init__(self, seed: int, camera: Optional[Camera] = None) -> None:
+    def __init__(self, seed: int, camera: Optional[Camera] = None, eye_ids: Sequence[int] = (0, 1)) -> None:
         self.eyes, self.moments = random_wearer(seed, camera=camera), free_viewing(seed)
         self._cameras = [EyeCamera(eye, seed) for eye in self.eyes]
-        self.frames = [[eye.frame(moment) for moment in self.moments] for eye in self._cameras]
+        self.frames = {eye_id: list(map(self._cameras[eye_id].frame, self.moments)) for eye_id in eye_ids}
 
     def frame(self, eye_id: int, time_s: float) -> Array:
         return self.frames[eye_id][round(time_s * RATE_HZ) % FRAMES]

@@ -1,51 +1,70 @@
-"""CPU time per eye frame, one frame at a time as in Capture. Also runs on Python 3.6, as a script."""
+"""CPU time and delay of one eye's detector, with frames arriving in real time. Also runs on Python 3.6, as a script.
+
+The CPU time is the whole process's, and no thread pool is limited.
+"""
 
 import sys
 import time
 from pathlib import Path
-from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
+from typing import Callable, Dict, List, Optional, Sequence, Tuple
 
-import cv2
 import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.benchmarking import stock
+from eyetrack_vr.benchmarking.film import FRAMES, LOOP_S, RATE_HZ, Film
 from eyetrack_vr.benchmarking.table import format_table
 from eyetrack_vr.benchmarking.thesis_features import ThesisExtractor
-from eyetrack_vr.calibration.calibrate import calibrate
-from eyetrack_vr.calibration.targets import Reference
-from eyetrack_vr.features.extractor import Extractor
+from eyetrack_vr.capture.detection import Choice, Detection
 from eyetrack_vr.features.network import Network
-from eyetrack_vr.gaze.binocular import GazeMapper
 from eyetrack_vr.optics.camera import PUPIL_CAMERAS, Camera
-from eyetrack_vr.protocol.gaze_datums import corneal_gaze_datum
-from eyetrack_vr.protocol.pupil_datums import PupilDatums
-from eyetrack_vr.simulation.eye_camera import EyeCamera
-from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm
-from eyetrack_vr.simulation.wearer import ADDON_200HZ_CAMERA, Moment, WornEye, random_wearer
+from eyetrack_vr.simulation.empty_scene import render_empty_scene
+from eyetrack_vr.simulation.render import expose
+from eyetrack_vr.simulation.wearer import ADDON_200HZ_CAMERA
 
-CAMERAS = (None, PUPIL_CAMERAS["cam3_400"], PUPIL_CAMERAS["cam1_640"])  # None is the 200 Hz add-on
-RATE_HZ, FRAMES_PER_LOOK, FRAMES_PER_BLINK, LOOKS_PER_BLINK = 200.0, 40, 24, 9
-WARM_UP_STRETCH = 3.0
-THESIS_FRAMES, WEARER_SEEDS = 5, (11, 12)
-OURS, STOCK, THESIS = "eyetrack_vr, pixels to gaze datum, ms", "Detector2D and pye3d, ms", "thesis networks, ms"
-RESTLESS = "  with the network on every frame, ms"
+TITLE = "One eye at 200 Hz, in real time (simulated)"
+# None is the 200 Hz add-on. Each wearer is timed on one eye.
+WEARER_SEEDS = {None: (21, 22, 23), PUPIL_CAMERAS["cam3_400"]: (24,), PUPIL_CAMERAS["cam1_640"]: (25,)}
+BURST_FRAMES, PAUSE_S = 400, 0.3  # in the pause, a pool that one detector woke goes back to sleep
+THESIS_FRAMES, EMPTY_TAKES = 5, 20
+OURS, STOCK = "eyetrack_vr", "Detector2D and pye3d"
 
-Frame = Tuple[int, float, Array]
-Consumer = Callable[[int, float, Array], Any]
+Detector = Callable[[Array, float], List[float]]  # from a frame and its time to the times of the frames that are done
+
+
+class Timing:
+    """Feeds a detector in real time."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector, self._cpu_s = detector, 0.0
+        self._arrivals_s: Dict[float, float] = {}
+        self._delays_s: List[float] = []
+
+    def burst(self, frames: Sequence[Array], times_s: Sequence[float]) -> None:
+        time.sleep(PAUSE_S)
+        start_s, cpu_s = time.perf_counter() - times_s[0], time.process_time()
+        for gray, time_s in zip(frames, times_s):
+            time.sleep(max(start_s + time_s - time.perf_counter(), 0))
+            self._arrivals_s[time_s] = time.perf_counter()
+            for done_s in self._detector(gray, time_s):
+                if done_s >= times_s[0]:  # any other has waited through the other detector's turn
+                    self._delays_s.append(time.perf_counter() - self._arrivals_s[done_s])
+        self._cpu_s += time.process_time() - cpu_s
+
+    def figures(self) -> Tuple[float, float, float, float]:
+        """CPU time a frame, median and 99th percentile of the delay, all in ms, and the percentage of frames done."""
+        median_ms, late_ms = 1000 * np.percentile(self._delays_s, [50, 99])
+        frames = len(self._arrivals_s)
+        return 1000 * self._cpu_s / frames, median_ms, late_ms, 100 * len(self._delays_s) / frames
 
 
 def measure_speed(network: Network, thesis: Optional[ThesisExtractor]) -> Dict[str, Dict[str, float]]:
-    cv2.setNumThreads(0)
     table = {}
-    for camera in CAMERAS:
-        runs = [_measure(seed, camera, network, thesis) for seed in WEARER_SEEDS]
+    for camera, seeds in WEARER_SEEDS.items():
+        runs = [_measure(seed, camera, network, thesis) for seed in seeds]
         column = {row: float(np.mean([run[row] for run in runs])) for row in runs[0]}
-        if STOCK in column:
-            column["eyetrack_vr as a share of Pupil's"] = column[OURS] / column[STOCK]
-            column["  the same, network on every frame"] = column[RESTLESS] / column[STOCK]
-        if THESIS in column:
-            column["times faster than the thesis's"] = column[THESIS] / column[OURS]
+        for row in ("CPU time", "99th percentile") if stock.available() else ():
+            column[f"{row}, as a share of stock's"] = column[f"{OURS}: {row}, ms"] / column[f"{STOCK}: {row}, ms"]
         table["{}×{}".format(*(camera or ADDON_200HZ_CAMERA).size_px)] = column
     return table
 
@@ -53,73 +72,43 @@ def measure_speed(network: Network, thesis: Optional[ThesisExtractor]) -> Dict[s
 def _measure(
     seed: int, camera: Optional[Camera], network: Network, thesis: Optional[ThesisExtractor]
 ) -> Dict[str, float]:
-    eyes = random_wearer(seed, camera=camera)
-    frames, references, shut = _film(seed, eyes)
-    extractors = [Extractor(eye_id, network) for eye_id in (0, 1)]
-    profile = calibrate(
-        references, [extractors[eye_id].extract(gray, t) for eye_id, t, gray in frames[::3]], aspect=1.0
-    )
+    eye_id = seed % 2
+    film, detection = Film(seed, camera, [eye_id]), Detection(eye_id, synchronous=False)
+    frames, eye, times_s = film.frames[eye_id], film.eyes[eye_id], (np.arange(FRAMES) / RATE_HZ).tolist()
+    detection.configure(Choice(True, network.provider.name, str(network.path), film.profile(network)))
 
-    def ours(**options: int) -> Consumer:
-        extractors = [Extractor(eye_id, network, **options) for eye_id in (0, 1)]
-        mapper, datums = GazeMapper(profile), {eye_id: PupilDatums(model) for eye_id, model in profile.eyes.items()}
+    def ours(gray: Array, time_s: float) -> List[float]:
+        return [datum["timestamp"] for datum in detection.on_frame(gray, time_s, eye.stated_focal_px)[1::2]]
 
-        def track(eye_id: int, timestamp_s: float, gray: Array) -> Any:
-            features = extractors[eye_id].extract(gray, timestamp_s)
-            state = mapper.trackers[eye_id].update(features)
-            pupils = datums[eye_id](features, state)
-            return [corneal_gaze_datum(gaze, profile, pupils[1:]) for gaze in mapper.combine(state)]
-
-        return track
-
-    consumers = {OURS: ours(), RESTLESS: ours(network_every=1)}
+    detectors = {OURS: ours}
     if stock.available():
-        pipelines = [stock.pipeline(eye.stated_focal_px, eye.camera.size_px) for eye in eyes]
-        consumers[STOCK] = lambda eye_id, timestamp_s, gray: pipelines[eye_id](gray, timestamp_s)
-        # pye3d refits its model on every frame of its first five seconds, which would flatter us.
-        for eye_id, timestamp_s, gray in frames[::5]:
-            pipelines[eye_id](gray, WARM_UP_STRETCH * (timestamp_s - frames[-1][1]) - 1 / RATE_HZ)
-    # Taking turns in short bursts gives both the same machine and leaves each its own caches.
-    bursts = [frames[start : start + 100] for start in range(0, len(frames), 100)]
-    times_ms = np.mean([[_mean_ms(consumer, burst) for consumer in consumers.values()] for burst in bursts], axis=0)
-    column = dict(zip(consumers, times_ms.tolist()))
+        pipeline = stock.pipeline(eye.stated_focal_px, eye.camera.size_px)
+        detectors[STOCK] = lambda gray, time_s: [pipeline(gray, time_s)["timestamp"]]
+    # pye3d refits its model on every frame of its first five seconds, which would flatter us.
+    for detector in detectors.values():
+        for gray, time_s in zip(frames[::4], times_s[::4]):
+            detector(gray, time_s - LOOP_S)
+    timings = {name: Timing(detector) for name, detector in detectors.items()}
+    for start in range(0, FRAMES, BURST_FRAMES):  # taking turns gives both the same machine
+        for timing in timings.values():
+            timing.burst(frames[start : start + BURST_FRAMES], times_s[start : start + BURST_FRAMES])
+    rows = ("CPU time, ms", "median delay, ms", "99th percentile, ms", "frames done, %")
+    column = {f"{name}: {row}": figure for name in timings for row, figure in zip(rows, timings[name].figures())}
+
+    rng, unworn = np.random.default_rng(seed), Timing(ours)
+    light = render_empty_scene(rng, frames[0].shape)[0]
+    takes = [expose(rng, light, blur_px=1.0, noise=1.5, sharpening=0.3) for _ in range(EMPTY_TAKES)]
+    unworn.burst(takes * (BURST_FRAMES // EMPTY_TAKES), [LOOP_S + time_s for time_s in times_s])
+    column[f"{OURS} with no eye: CPU time, ms"] = unworn.figures()[0]
+    detection.stop()
     if thesis:
-        column[THESIS] = _mean_ms(lambda eye_id, _, gray: thesis.extract(gray, eye_id), frames[:THESIS_FRAMES])
-    column["eyetrack_vr in a blink, ms"] = _mean_ms(consumers[OURS], shut)
-    column["eyetrack_vr with no eye yet, ms"] = _mean_ms(ours(), shut)
+        cpu_s = time.process_time()
+        for gray in frames[:THESIS_FRAMES]:
+            thesis.extract(gray, eye_id)
+        column["The thesis's networks: CPU time, ms"] = 1000 * (time.process_time() - cpu_s) / THESIS_FRAMES
     return column
-
-
-def _film(seed: int, eyes: Sequence[WornEye]) -> Tuple[List[Frame], List[Reference], List[Frame]]:
-    """Both eyes through hmd-eyes' targets, five looks a second, with blinks."""
-    cameras = [EyeCamera(eye, seed) for eye in eyes]
-    moments: List[Moment] = []
-    for look, target_mm in enumerate(hmd_eyes_targets_mm()[np.random.RandomState(0).permutation(18)]):
-        moments += [Moment(target_mm)] * FRAMES_PER_LOOK
-        if look % LOOKS_PER_BLINK == LOOKS_PER_BLINK - 1:
-            moments += [
-                Moment(target_mm, lid_closure=closure)
-                for closure in (0.5, 1, 0.5)
-                for _ in range(FRAMES_PER_BLINK // 3)
-            ]
-    frames = [
-        (eye_id, n / RATE_HZ, cameras[eye_id].frame(moment)) for n, moment in enumerate(moments) for eye_id in (0, 1)
-    ]
-    references = [Reference(n / RATE_HZ, moment.target_headset_mm.tolist()) for n, moment in enumerate(moments)]
-    return frames, references, [frame for n, frame in enumerate(frames) if moments[n // 2].lid_closure == 1]
-
-
-def _mean_ms(consumer: Consumer, frames: Sequence[Frame]) -> float:
-    start_s = time.process_time()
-    for frame in frames:
-        consumer(*frame)
-    return 1000 * (time.process_time() - start_s) / len(frames)
 
 
 if __name__ == "__main__":
     paths = [Path(word) for word in sys.argv[1:]]
-    print(
-        format_table(
-            "CPU time per eye frame (simulated)", measure_speed(Network(), ThesisExtractor(*paths) if paths else None)
-        )
-    )
+    print(format_table(TITLE, measure_speed(Network(), ThesisExtractor(*paths) if paths else None)))

@@ -34,15 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from threadpoolctl import threadpool_limits
-
     from eyetrack_vr.benchmarking.table import format_table
 
     if min(arguments.renders, arguments.wearers) < 0:
         raise InputError("--renders and --wearers cannot be negative")
-    with threadpool_limits(1):
-        for title, columns in _tables(arguments):
-            print(format_table(title, columns), end="\n\n", flush=True)
+    for title, columns in _tables(arguments):
+        print(format_table(title, columns), end="\n\n", flush=True)
     return 0
 
 
@@ -79,4 +76,4 @@ def _tables(arguments: argparse.Namespace) -> Iterator[Table]:
             seeds = tqdm(range(arguments.wearers), unit="wearer", leave=False, disable=None)
             yield f"{name} (simulated)", wearers.summarise([wearers.run_wearer(seed, targets_mm) for seed in seeds])
     if not (arguments.labelled or arguments.renders or arguments.wearers):
-        yield "CPU time per eye frame (simulated)", speed.measure_speed(network, thesis)
+        yield speed.TITLE, speed.measure_speed(network, thesis)

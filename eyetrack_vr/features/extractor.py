@@ -8,61 +8,18 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
+from eyetrack_vr.features.key_frame import UNCLEAR_FRAMES, KeyFrame
 from eyetrack_vr.features.known_ring import EyeLandmarks, KnownRing
-from eyetrack_vr.features.lights import NO_LIGHTS, Spots
+from eyetrack_vr.features.lights import NO_LIGHTS
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.pattern import MISSING, named
-from eyetrack_vr.features.prediction import NetworkPrediction, ramp
-from eyetrack_vr.features.pupil_edge import PupilEdge
 from eyetrack_vr.features.search import EyeSearch
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures, upright_direction, upright_points
 from eyetrack_vr.optics.ellipse import ellipse_from_shape
 
 MIN_SIDE_PX, MAX_SIDE_PX = 32, 8192
-WORTH_REPORTING = 0.3  # chance that there is a pupil
 MOST_NOISE_SHARE = 0.6  # of a frame's variance
 UNPLUGGED_S = 0.5  # after such a gap in the frames, the camera may be another one
-EDGE_RAMP = (0.45, 0.8)  # shares of the outline with an edge, at which confidence leaves 0 and reaches 1
-CLEAR_CONFIDENCE = 0.75
-# A key frame serves for so long, and until a cell of the window has changed by this share of the window's contrast.
-# An edge does that when it moves by about 1.5 of the network's pixels. The second of each is for an unclear eye.
-KEY_FRAME_S, UNCLEAR_FRAMES = 0.25, 8
-CHANGE, UNCLEAR_CHANGE = 0.3, 0.12
-LOST_EDGE_SHARE = 0.12  # of the outline, since the key frame
-THUMBNAIL_SAMPLES, THUMBNAIL_CELLS = (64, 64), (8, 8)
-
-
-class KeyFrame:
-    """A frame that the network has seen. The frames after it are measured from it, while little else changes."""
-
-    def __init__(self, prediction: NetworkPrediction, timestamp_s: float) -> None:
-        self.prediction, self._timestamp_s, self.age = prediction, timestamp_s, 0
-        self._thumbnail = _thumbnail(prediction.pixels)
-        self.has_pupil = prediction.pupil_chance >= WORTH_REPORTING
-        if self.has_pupil:
-            self.edge = PupilEdge(prediction)
-            self.spots = Spots(prediction.pixels, prediction.glint_chances(), prediction.zoom, prediction.window[:2])
-            self._first_edge_share = self.edge.share
-
-    @property
-    def confidence(self) -> float:
-        """The network can imagine a pupil in any dark, round thing. A real one has an edge."""
-        return self.prediction.confidence * ramp(self.edge.share, EDGE_RAMP) if self.has_pupil else 0.0
-
-    def follow(self, gray: Array, timestamp_s: float) -> bool:
-        """Measures a later frame. Returns False if that needs the network."""
-        self.age += 1
-        clear = self.confidence > CLEAR_CONFIDENCE and self.edge.leads
-        if timestamp_s - self._timestamp_s > KEY_FRAME_S or (self.age >= UNCLEAR_FRAMES and not clear):
-            return False
-        pixels = self.prediction.window.cut(gray)
-        most_change = (CHANGE if clear else UNCLEAR_CHANGE) * self.prediction.contrast
-        if cv2.norm(_thumbnail(pixels), self._thumbnail, cv2.NORM_INF) > most_change:
-            return False
-        if not self.has_pupil:
-            return True
-        self.edge.follow(pixels)
-        return self.edge.share > self._first_edge_share - LOST_EDGE_SHARE and self.spots.follow(pixels)
 
 
 class Extractor:
@@ -76,6 +33,8 @@ class Extractor:
         self._network_every = network_every
         self.eye_id, self.network = eye_id, network or Network()
         self._ring = KnownRing(self.network.rig)
+        self._key: Optional[KeyFrame] = None
+        self._last_s, self._blank = math.nan, False
         self._start_afresh((0, 0))
 
     def extract(self, gray: Array, timestamp_s: float = 0.0, stated_focal_px: Optional[float] = None) -> EyeFeatures:
@@ -92,10 +51,10 @@ class Extractor:
         self._last_s, size_px, key = timestamp_s, (gray.shape[1], gray.shape[0]), self._key
         every = self._network_every if self._ring.is_settled else min(self._network_every, UNCLEAR_FRAMES)
         if not (key and key.age + 1 < every and key.follow(gray, timestamp_s)):
-            self._key = None  # also if the search fails
+            self._key = None  # in case the search raises
             self._blank = min(size_px) < MIN_SIDE_PX or _is_blank(gray)
             prediction = None if self._blank else self._search.find(gray, timestamp_s)
-            self._key = key = prediction and KeyFrame(prediction, timestamp_s)
+            self._key = key = KeyFrame(prediction, timestamp_s) if prediction else None
         if key is None or not key.has_pupil:
             openness, nowhere_px = math.nan if self._blank else 0.0, np.full((self._ring.leds, 2), np.nan)
             return EyeFeatures(
@@ -127,26 +86,20 @@ class Extractor:
 
     def _start_afresh(self, shape: Tuple[int, ...]) -> None:
         self._shape, self._search = shape, EyeSearch(self.eye_id, self.network, shape)
-        self._key: Optional[KeyFrame] = None
-        self._last_s, self._blank = math.nan, False
+        self._key, self._last_s = None, math.nan
         self._ring.forget()
 
     def _adopt(self, key: KeyFrame, size_px: Tuple[int, int]) -> None:
         """Numbers a key frame's lights, which keep their LEDs for as long as they are followed."""
         prediction, lights = key.prediction, key.spots.lights
         if key.confidence >= USABLE_CONFIDENCE:
-            self._search.settle_on(prediction)
+            self._search.settle_on(prediction, self._last_s)
         pupil_px = np.array(key.edge.ellipse[:2]) + prediction.window[:2]
         pupil, points = (upright_points(places_px, self.eye_id, size_px) for places_px in (pupil_px, lights))
         eye = EyeLandmarks(complex(pupil), prediction.iris_px, upright_direction(prediction.up, self.eye_id))
         light_of_led = self._ring.name(points, lights[:, 2], eye)
         self._swapped = self._ring.looks_swapped
         self._light_of_led = np.full(self._ring.leds, MISSING) if self._swapped else light_of_led
-
-
-def _thumbnail(pixels: Array) -> Array:
-    """Area averaging is quick only by whole factors."""
-    return cv2.resize(cv2.resize(pixels, THUMBNAIL_SAMPLES), THUMBNAIL_CELLS, None, 0, 0, cv2.INTER_AREA)
 
 
 def _is_blank(gray: Array) -> bool:

@@ -105,6 +105,7 @@ class KnownRing:
     def forget(self) -> None:
         self._votes: Deque[Orientation] = deque(maxlen=VOTES)
         self._since_search, self._in_doubt, self._other_leds = 0, False, np.zeros(0, complex)
+        self._agreeing_votes = 1  # in a row, after the first ones: each makes the next search wait longer
         self._adopt(Orientation(False, 0j))
 
     @property
@@ -121,7 +122,7 @@ class KnownRing:
         """Returns the index of each LED's light, or MISSING."""
         chances = chances * np.minimum(chances / DOUBTFUL_CHANCE, 1) ** 4
         self._since_search += 1
-        wait = FRAMES_PER_SEARCH_IN_DOUBT if self._in_doubt else FRAMES_PER_SEARCH
+        wait = FRAMES_PER_SEARCH_IN_DOUBT if self._in_doubt else FRAMES_PER_SEARCH * self._agreeing_votes
         if len(points) >= 3 and (len(self._votes) < FIRST_VOTES or self._since_search >= wait):
             self._vote(points, chances, eye)
         match = self._follow(points, chances, eye) if self._orientation.roll and len(points) >= 2 else None
@@ -144,6 +145,10 @@ class KnownRing:
     def _vote(self, points: Array, chances: Array, eye: EyeLandmarks) -> None:
         self._since_search = 0
         found = self._search(points, chances, eye)
+        agrees = (
+            found is not None and found.whole and _alike(found, self._orientation) and len(self._votes) >= FIRST_VOTES
+        )
+        self._agreeing_votes = min(self._agreeing_votes + 1, VOTES) if agrees else 1
         # Part of the ring fits it in several ways, and so cannot outvote a sight of all of it.
         if found is not None and (found.whole or not any(vote.whole for vote in self._votes)):
             self._votes.append(found)

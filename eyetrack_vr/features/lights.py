@@ -135,7 +135,8 @@ def _own_shares(peaks_px: Array, heights: Array, kept: Array, radius_px: int) ->
     own, rival = np.nonzero(near & (heights > FAINTEST_RIVAL_SHARE * heights[kept, None]))
     apart_px = np.sqrt(squares_px2[own, rival, None])
     beyond_px = gaps_px[own, rival].dot(steps_px.T) / apart_px - apart_px / 2
-    np.multiply.at(shares, own, np.clip(0.5 - beyond_px, 0, 1))
+    for spot, share in zip(own.tolist(), np.minimum(np.maximum(0.5 - beyond_px, 0), 1)):
+        shares[spot] *= share
     return shares
 
 

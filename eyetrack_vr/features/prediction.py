@@ -13,7 +13,6 @@ from eyetrack_vr.optics.forward import unit_circle
 
 CONTRAST_RAMP = (1.5, 3.0)  # standard deviation of grey levels
 MAX_STRETCH = 0.55
-SAME_SIZE_LOG = 0.25
 HALF_CONFIDENCE_ERROR_PX, HALF_CONFIDENCE_APART_PX = 1.5, 2.5  # in the network's pixels
 # Shares of the pupil that show, at which confidence leaves 0 and reaches 1.
 AREA_RAMP, OUTLINE_RAMP, IN_FRAME_RAMP = (0.35, 0.72), (0.44, 0.64), (0.7, 0.9)
@@ -97,13 +96,6 @@ class NetworkPrediction:
         self.confidence = math.sqrt(self.confidence * other.confidence) / (
             1 + (apart_px / HALF_CONFIDENCE_APART_PX) ** 3
         )
-
-    def is_same_pupil(self, other: "NetworkPrediction") -> bool:
-        """Tells whether another window's prediction is of this pupil, at about this size."""
-        across_px = self.window.left_px + self.x_px - other.window.left_px - other.x_px
-        down_px = self.window.top_px + self.y_px - other.window.top_px - other.y_px
-        near = math.hypot(across_px, down_px) < (self.shape_px[0] + self.shape_px[2]) / 2
-        return near and self.pupil_chance > 0.5 and abs(math.log(self.iris_px / other.iris_px)) < SAME_SIZE_LOG
 
     def next_window(self, iris_px: float, frame_shape: Tuple[int, ...]) -> Window:
         x_px = _clamp(self.window.left_px + self.x_px, 0, frame_shape[1] - 1)

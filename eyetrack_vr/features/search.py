@@ -13,7 +13,9 @@ from eyetrack_vr.optics.camera import upright_signs
 MIN_IRIS_PX = 24.0
 SEARCH_AREA_PX2 = 128 * 128
 SEARCH_IRIS_PX = 20.0  # the smallest that the network finds
-SEARCH_PAUSE_S = 0.03  # between searches of the whole frame: a lost eye is mostly blinking, and returns where it was
+# A lost eye is mostly blinking, and returns where it was. So a search of the whole frame waits after the eye was last
+# usable, and after another search. It waits longer while a half-hidden pupil shows in the old place.
+SEARCH_PAUSE_S, HIDDEN_PAUSE_S, SEEN_CHANCE = 0.03, 0.25, 0.5
 TILE_CORNERS = ((0.5, 0.5), (0, 0), (1, 1), (0, 1), (1, 0))
 WORTH_CENTRING = 0.1  # chance that there is a pupil
 OFF_CENTRE_PX, OFF_SCALE = 11.0, 0.17  # in the network's pixels, and as a logarithm
@@ -33,25 +35,26 @@ class EyeSearch:
 
     def find(self, gray: Array, timestamp_s: float) -> Optional[NetworkPrediction]:
         """Looks where the eye was, and then, if a search is due, everywhere."""
-        paused = 0 < timestamp_s - self._searched_s < SEARCH_PAUSE_S
-        window = self._window or (self._unsure_window if paused else None)
+        waited_s = timestamp_s - self._searched_s
+        window = self._window or (self._unsure_window if 0 < waited_s < SEARCH_PAUSE_S else None)
         best = self._centre_on_pupil(gray, window) if window else None
-        if paused or (best and best.confidence >= USABLE_CONFIDENCE):
+        pause_s = HIDDEN_PAUSE_S if best and best.pupil_chance > SEEN_CHANCE else SEARCH_PAUSE_S
+        if 0 < waited_s < pause_s or (best and best.confidence >= USABLE_CONFIDENCE):
             return best
         tiles, self._searched_s = len(TILE_CORNERS) if math.isnan(self._searched_s) else 1, timestamp_s
         for window in self._search_windows(tiles):
             coarse = NetworkPrediction(self._network, gray, window, self._signs)
-            # A pupil that is half hidden where the eye was has been looked at closely already.
-            if coarse.pupil_chance > WORTH_CENTRING and not (best and best.is_same_pupil(coarse)):
+            if coarse.pupil_chance > WORTH_CENTRING:
                 found = self._centre_on_pupil(gray, self._window_for(coarse, coarse.iris_px))
                 best = found if best is None or found.confidence > best.confidence else best
                 if best.confidence >= USABLE_CONFIDENCE:
                     break
-        self._unsure_window = best and best.window
+        self._unsure_window = best.window if best else None
         return best
 
-    def settle_on(self, prediction: NetworkPrediction) -> None:
+    def settle_on(self, prediction: NetworkPrediction, timestamp_s: float) -> None:
         """Takes a usable prediction as the place to look next."""
+        self._searched_s = timestamp_s
         self._frames_seen += 1
         self._iris_px += (prediction.iris_px - self._iris_px) / min(self._frames_seen, 3)
         self._window = self._window_for(prediction, self._iris_px)
