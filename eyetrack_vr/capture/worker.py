@@ -4,7 +4,8 @@ import sys
 import threading
 import time
 from collections import deque
-from typing import Callable, Deque, Generic, List, Optional, Tuple, TypeVar
+from types import FrameType
+from typing import Any, Callable, Deque, Generic, List, Optional, Tuple, TypeVar
 
 from eyetrack_vr.capture.signals import LockSignal, timed_signal
 from eyetrack_vr.slow_steps import listen_for_slow_steps
@@ -61,27 +62,31 @@ class Worker(Generic[Result]):
                 self._run(*job)
 
     def _run(self, number: int, work: Callable[[], Result]) -> None:
-        start_s, self._paused_s = time.perf_counter(), 0.0
+        start_s, self._paused_s, tracer = time.perf_counter(), 0.0, sys.gettrace()
         if self._expected_s > SLOW_WORK_S:
             self._run_in_slices()
         self._results.append(work())
-        sys.setprofile(None)
+        sys.settrace(tracer)
         self._durations_s.append(time.perf_counter() - start_s - self._paused_s)
         self._expected_s = min(self._durations_s)
         self._finished = number
         self._go_on.set()
 
     def _run_in_slices(self) -> None:
-        """Ends the loop's wait, and has the rest of this work pause between its calls. The hook is this thread's."""
+        """Ends the loop's wait, and has the rest of this job pause between its lines. The hook is this thread's."""
         self._go_on.set()
-        sys.setprofile(self._pause_if_due)
+        sys.settrace(self._pause_if_due)
+        caller = sys._getframe(1)
+        while caller.f_back and caller.f_code is not self._run.__code__:  # `settrace` covers only the calls to come
+            caller.f_trace, caller = self._pause_if_due, caller.f_back
 
-    def _pause_if_due(self, *_: object) -> None:
+    def _pause_if_due(self, frame: FrameType, event: str, argument: object) -> Any:
         now_s = time.perf_counter()
         if now_s >= self._slice_end_s:
             self._pause.wait(PAUSE_S)
             resumed_s = time.perf_counter()
             self._slice_end_s, self._paused_s = resumed_s + SLICE_S, self._paused_s + resumed_s - now_s
+        return self._pause_if_due
 
 
 def _take(slot: Deque[Result]) -> Optional[Result]:

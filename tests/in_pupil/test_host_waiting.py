@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,10 +10,13 @@ import pytest
 from host_double.windows import TICK_S, Windows
 
 from eyetrack_vr.capture.clock_marks import ClockMarks
-from eyetrack_vr.capture.detection import Detection
+from eyetrack_vr.capture.detection import Choice, Detection
 from eyetrack_vr.capture.signals import timed_signal
 from eyetrack_vr.capture.worker import Worker
-from eyetrack_vr.slow_steps import announce_slow_step
+from eyetrack_vr.optics.camera import PUPIL_CAMERAS
+from eyetrack_vr.simulation.eye_camera import EyeCamera
+from eyetrack_vr.simulation.wearer import Moment, random_wearer
+from eyetrack_vr.slow_steps import announce_slow_step, listen_for_slow_steps
 
 FOREVER_S = 30.0
 GRAY = np.zeros((192, 192), np.uint8)
@@ -41,14 +45,14 @@ def test_slow_work_pauses_often_and_on_no_tick(monkeypatch, announced):
     def work():
         if announced:
             announce_slow_step()
-        for _ in range(1000):
+        for step in range(1000):  # with no call in it, as in a loop of array arithmetic
             windows.now_s += 5e-5
-            times_s.append(windows.now_s)
+            times_s[step] = windows.now_s
         finished.set()
 
     windows, worker = Windows(monkeypatch), Worker()
     for _ in range(1 if announced else 4):
-        times_s, finished = [], threading.Event()
+        times_s, finished = np.zeros(1000), threading.Event()
         worker.submit(work, 0.0)
         assert finished.wait(FOREVER_S)
     worker.stop()
@@ -81,13 +85,27 @@ def test_the_loop_turns_beside_slow_work_though_python_never_takes_the_gil_away(
 
 
 def test_quick_work_after_slow_work_runs_unhindered():
-    worker, finished = Worker(), threading.Event()
-    worker.submit(lambda: announce_slow_step() or finished.set(), FOREVER_S)
-    assert finished.wait(FOREVER_S)
-    hooks, finished = [], threading.Event()
-    worker.submit(lambda: hooks.append(sys.getprofile()) or finished.set(), FOREVER_S)
-    assert finished.wait(FOREVER_S) and hooks == [None]
+    worker, hooks = Worker(), []
+    for step in (int, announce_slow_step, int):
+        finished = threading.Event()
+        worker.submit(lambda step=step, done=finished: (step(), hooks.append(sys.gettrace()), done.set()), FOREVER_S)
+        assert finished.wait(FOREVER_S)
     worker.stop()
+    assert hooks[0] is hooks[2] is not hooks[1]
+
+
+def test_placing_an_uncalibrated_eye_is_announced_and_following_it_is_not():
+    def track():
+        listen_for_slow_steps(lambda: announced.append(index))
+        for index in range(10):  # noqa: B007
+            detection.on_frame(gray, index / 200, None)
+
+    gray = EyeCamera(random_wearer(0, camera=PUPIL_CAMERAS["cam2_192"])[0], 0).frame(Moment(np.array([0, 0, 1e3])))
+    detection, announced = Detection(0, synchronous=True), []
+    detection.configure(Choice(on=True))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(track).result()
+    assert announced == [0]
 
 
 def test_a_signal_gives_its_handles_back(monkeypatch):
