@@ -163,8 +163,7 @@ def _extract(recording: RecordingFolder, model: Path, piece: _Piece) -> tuple[in
     record_bytes, rows = record_type(spool.leds).itemsize, list[int]()
     with spool.path.open("r+b") as file:
         for index, gray in gray_frames(part.path, list(times_s)):
-            features = extractor.extract(gray, float(times_s[index]))
-            features = features._replace(stated_focal_px=focal_px(features.size_px))
+            features = extractor.extract(gray, float(times_s[index]), focal_px((gray.shape[1], gray.shape[0])))
             if not rows or rows[-1] != part.first_row + index - 1:
                 file.seek((part.first_row + index) * record_bytes)
             file.write(pack(features, FeatureSource.EXTRACTED, part.number, index))

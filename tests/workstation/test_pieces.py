@@ -39,9 +39,9 @@ def extracted(monkeypatch):
     """Counts how often each frame is extracted, by eye and time."""
     counts, extract = Counter(), Extractor.extract
 
-    def counting(self, gray, timestamp_s=0.0):
+    def counting(self, gray, timestamp_s, *more):
         counts[self.eye_id, timestamp_s] += 1
-        return extract(self, gray, timestamp_s)
+        return extract(self, gray, timestamp_s, *more)
 
     monkeypatch.setattr(Extractor, "extract", counting)
     return counts
