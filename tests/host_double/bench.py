@@ -152,11 +152,12 @@ class Bench:
         self.published.append(msgpack.unpackb(packed))
 
     def _extractor(self, eye_id, network):
-        def extract(gray, timestamp_s):
+        def extract(gray, timestamp_s, stated_focal_px):
             truth = _truth(self.seed, tuple(self.target_mm), self.slip_mm)[eye_id]
             pupil = truth.pupil._make(np.add(truth.pupil, self._rng.normal(0, 0.05, 5) * [1, 1, 1, 1, 0]).tolist())
             glints_px = truth.glints_px + self._rng.normal(0, 0.05, truth.glints_px.shape)
-            return self.spoil(truth._replace(timestamp_s=timestamp_s, pupil=pupil, glints_px=glints_px))
+            seen = truth._replace(timestamp_s=timestamp_s, pupil=pupil, glints_px=glints_px)
+            return self.spoil(seen)._replace(stated_focal_px=stated_focal_px)
 
         return SimpleNamespace(extract=extract)
 
