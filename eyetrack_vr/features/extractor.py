@@ -8,7 +8,7 @@ import numpy as np
 
 from eyetrack_vr.arrays import Array
 from eyetrack_vr.errors import InputError
-from eyetrack_vr.features.key_frame import UNCLEAR_FRAMES, KeyFrame
+from eyetrack_vr.features.key_frame import UNCLEAR_FRAMES, Followed, KeyFrame
 from eyetrack_vr.features.known_ring import EyeLandmarks, KnownRing
 from eyetrack_vr.features.lights import NO_LIGHTS
 from eyetrack_vr.features.network import Network
@@ -20,6 +20,7 @@ from eyetrack_vr.optics.ellipse import ellipse_from_shape
 MIN_SIDE_PX, MAX_SIDE_PX = 32, 8192
 MOST_NOISE_SHARE = 0.6  # of a frame's variance
 UNPLUGGED_S = 0.5  # after such a gap in the frames, the camera may be another one
+LONGEST_WAIT_S = 0.01  # between frames for which the network may run one behind, and the openness lag by one
 
 
 class Extractor:
@@ -34,6 +35,7 @@ class Extractor:
         self.eye_id, self.network = eye_id, network or Network()
         self._ring = KnownRing(self.network.rig)
         self._key: Optional[KeyFrame] = None
+        self._waiting: Optional[Array] = None  # a frame that the network has yet to see
         self._last_s, self._blank = math.nan, False
         self._start_afresh((0, 0))
 
@@ -43,33 +45,38 @@ class Extractor:
             raise InputError(
                 f"a frame must be 8-bit grey, up to {MAX_SIDE_PX} px a side, not {gray.dtype} {gray.shape}"
             )
+        self.prepare()
         if gray.shape != self._shape:
             self._start_afresh(gray.shape)
-        if abs(timestamp_s - self._last_s) > UNPLUGGED_S:
+        step_s, self._last_s, size_px = timestamp_s - self._last_s, timestamp_s, (gray.shape[1], gray.shape[0])
+        if abs(step_s) > UNPLUGGED_S:
             self._key = None
             self._ring.forget()
-        self._last_s, size_px, key = timestamp_s, (gray.shape[1], gray.shape[0]), self._key
         every = self._network_every if self._ring.is_settled else min(self._network_every, UNCLEAR_FRAMES)
-        if not (key and key.age + 1 < every and key.follow(gray, timestamp_s)):
-            self._key = None  # in case the search raises
-            self._blank = min(size_px) < MIN_SIDE_PX or _is_blank(gray)
-            prediction = None if self._blank else self._search.find(gray, timestamp_s)
-            self._key = key = KeyFrame(prediction, timestamp_s) if prediction else None
+        may_wait = 0 < step_s < LONGEST_WAIT_S and every > 1
+        followed = self._key.follow(gray, timestamp_s, every, may_wait=may_wait) if self._key else Followed.NOT
+        if followed is Followed.NOT:
+            self._run_network(gray)
+        elif followed is Followed.FOR_NOW:
+            self._waiting = gray.copy()
+        key = self._key
         if key is None or not key.has_pupil:
             openness, nowhere_px = math.nan if self._blank else 0.0, np.full((self._ring.leds, 2), np.nan)
             return EyeFeatures(
                 self.eye_id, timestamp_s, size_px, None, nowhere_px, 0.0, openness, False, stated_focal_px, NO_LIGHTS
             )
-        if key.age == 0:
-            self._adopt(key, size_px)
-        prediction, lights, (x_px, y_px, xx_px, xy_px, yy_px) = key.prediction, key.spots.lights, key.edge.ellipse
+        prediction, lights, (x_px, y_px, xx_px, xy_px, yy_px) = key.prediction, key.lights, key.edge.ellipse
+        light_of_led = self._light_of_led
+        for lost in key.lost_lights:  # one at most
+            lights = np.delete(lights, lost, axis=0)
+            light_of_led = np.where(light_of_led == lost, MISSING, light_of_led - (light_of_led > lost))
         left_px, top_px = prediction.window[:2]
         return EyeFeatures(
             self.eye_id,
             timestamp_s,
             size_px,
             ellipse_from_shape(left_px + x_px, top_px + y_px, xx_px, xy_px, yy_px),
-            named(lights, self._light_of_led),
+            named(lights, light_of_led),
             key.confidence,
             prediction.openness,
             self._swapped,
@@ -79,6 +86,16 @@ class Extractor:
             prediction.iris_px,
         )
 
+    @property
+    def is_prepared(self) -> bool:
+        return self._waiting is None
+
+    def prepare(self) -> None:
+        """Does the work that the last frame left for later. Calling it between frames shortens the next one's delay."""
+        gray, self._waiting = self._waiting, None
+        if gray is not None:
+            self._run_network(gray)
+
     def extract_still(self, gray: Array) -> EyeFeatures:
         """Takes an image that has nothing to do with the one before."""
         self._start_afresh((0, 0))
@@ -86,14 +103,23 @@ class Extractor:
 
     def _start_afresh(self, shape: Tuple[int, ...]) -> None:
         self._shape, self._search = shape, EyeSearch(self.eye_id, self.network, shape)
-        self._key, self._last_s = None, math.nan
+        self._key, self._waiting, self._last_s = None, None, math.nan
         self._ring.forget()
+
+    def _run_network(self, gray: Array) -> None:
+        self._key = None  # in case the search raises
+        self._blank = min(gray.shape) < MIN_SIDE_PX or _is_blank(gray)
+        prediction = None if self._blank else self._search.find(gray, self._last_s)
+        key = KeyFrame(prediction, self._last_s) if prediction else None
+        if key and key.has_pupil:
+            self._adopt(key, (gray.shape[1], gray.shape[0]))
+        self._key = key
 
     def _adopt(self, key: KeyFrame, size_px: Tuple[int, int]) -> None:
         """Numbers a key frame's lights, which keep their LEDs for as long as they are followed."""
-        prediction, lights = key.prediction, key.spots.lights
+        prediction, lights = key.prediction, key.lights
         if key.confidence >= USABLE_CONFIDENCE:
-            self._search.settle_on(prediction, self._last_s)
+            self._search.settle_on(prediction)
         pupil_px = np.array(key.edge.ellipse[:2]) + prediction.window[:2]
         pupil, points = (upright_points(places_px, self.eye_id, size_px) for places_px in (pupil_px, lights))
         eye = EyeLandmarks(complex(pupil), prediction.iris_px, upright_direction(prediction.up, self.eye_id))

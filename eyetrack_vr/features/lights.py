@@ -18,6 +18,7 @@ MIN_RISE = 12  # grey levels above the surroundings
 TEXTURE_RISE = 28  # what the iris's own pattern can reach
 FLOOR_SHARE = 0.15  # of the rise; a higher floor would lock the centre to whole pixels
 OFF_DISC_PX, LONGEST_FOLLOW_RADII = 0.6, 1.0  # when a spot's disc is moved after it, and how far in all
+MOST_DISC_MOVES = 2  # in one frame
 BRIGHTNESS_FACTOR, DOUBTFUL_CHANCE = 1.7, 0.3  # by which a followed spot may fade or grow, unless it is that doubtful
 FAINTEST_SHARE = 0.2  # of the rise of the three likeliest; the LEDs are about equally bright
 LARGEST_AREA_FACTOR = 1.2
@@ -68,28 +69,27 @@ class Spots:
         # A spot that shares its pixels with a rival is not in the middle of its disc, and is not meant to be.
         self._leans_px = [(x - min(max(x, -0.5), 0.5), y - min(max(y, -0.5), 0.5)) for x, y, _ in self._first]
 
-    def follow(self, pixels: Array) -> bool:
-        """Centres the spots in a later frame. Returns False if one has jumped or faded, and they must be found anew."""
+    def follow(self, pixels: Array) -> List[int]:
+        """Centres the spots in a later frame. Returns the indices of those that have jumped or faded."""
         if not len(self.lights):
-            return True
-        raised = self._raised(pixels)
-        spots = self._centre(raised)
-        strays_px = [(x - lean_x, y - lean_y) for (x, y, _), (lean_x, lean_y) in zip(spots, self._leans_px)]
-        if max(map(abs, sum(strays_px, ()))) > OFF_DISC_PX:
-            discs_px, radius_px = self._discs_px + np.rint(strays_px).astype(int), self._radius_px
+            return []
+        raised, radius_px = self._raised(pixels), self._radius_px
+        for moves in range(MOST_DISC_MOVES + 1):
+            spots = self._centre(raised)
+            strays_px = [(x - lean_x, y - lean_y) for (x, y, _), (lean_x, lean_y) in zip(spots, self._leans_px)]
+            if moves == MOST_DISC_MOVES or max(map(abs, sum(strays_px, ()))) <= OFF_DISC_PX:
+                break
+            discs_px = self._discs_px + np.rint(strays_px).astype(int)
             inside = (discs_px >= radius_px) & (discs_px + radius_px < raised.shape[::-1])
             near = inside & (abs(discs_px - self._first_discs_px) <= LONGEST_FOLLOW_RADII * radius_px)
             self._place_discs(np.where(near, discs_px, self._discs_px), raised)
-            spots = self._centre(raised)
-        for (x, y, mass), first, (lean_x, lean_y), chance in zip(spots, self._first, self._leans_px, self._chances):
-            centred = abs(x - lean_x) <= OFF_DISC_PX and abs(y - lean_y) <= OFF_DISC_PX
-            # Doubtful spots flicker, and are not worth a new search.
-            if (
-                not (centred and 1 / BRIGHTNESS_FACTOR < mass / first[2] < BRIGHTNESS_FACTOR)
-                and chance > DOUBTFUL_CHANCE
-            ):
-                return False
-        return True
+        lost = []
+        for index, ((x_px, y_px), spot, first) in enumerate(zip(strays_px, spots, self._first)):
+            centred = abs(x_px) <= OFF_DISC_PX and abs(y_px) <= OFF_DISC_PX
+            kept = centred and 1 / BRIGHTNESS_FACTOR < spot[2] / first[2] < BRIGHTNESS_FACTOR
+            if not kept and self._chances[index] > DOUBTFUL_CHANCE:  # doubtful spots flicker
+                lost.append(index)
+        return lost
 
     def _raised(self, pixels: Array) -> Array:
         """Takes off everything wider than a glint, and so the step at the pupil's edge, which would pull the centre."""

@@ -61,7 +61,7 @@ class PupilEdge:
     def __init__(self, prediction: NetworkPrediction) -> None:
         self._prediction, self._reach_px = prediction, max(BAND_PX * prediction.zoom, MIN_BAND_RAW_PX)
         self._weights: Optional[RayWeights] = None
-        self._is_crisp = False
+        self._is_crisp, self.clear_rays = False, 0  # the rays that nothing covers
         self.ellipse: Shape = (prediction.x_px, prediction.y_px, *prediction.shape_px)
         self.share = 0.0  # of the outline between the lids along which there is an edge
         self._refine(prediction.pixels.astype(np.float32), self.ellipse)
@@ -127,7 +127,7 @@ class PupilEdge:
         return masses, sums[1] / masses * min(self._reach_px, LONGEST_BAND * (ellipse[2] + ellipse[4]) / 2)
 
     def _fit_edge(self, levels: Array) -> None:
-        self._weights, prediction = None, self._prediction
+        self._weights, self.clear_rays, prediction = None, 0, self._prediction
         brightest, darkest = levels.max(axis=0), levels.min(axis=0)
         levels = levels.dot(_ACROSS_RAYS)
         slopes = _SLOPE.dot(levels)
@@ -143,7 +143,8 @@ class PupilEdge:
         clear &= (brightest < iris_level + 0.7 * contrast + 4) & (darkest > pupil_level - 0.4 * contrast - 1)
         clear &= clear[_BEFORE] & clear[_AFTER] & (steepest > 0.3 * slope) & (levels[1] < inside + 0.4 * contrast + 1)
         clear &= steepest < LID_SLOPE_FACTOR * slope
-        if np.count_nonzero(clear) < MIN_RAYS:
+        self.clear_rays = int(np.count_nonzero(clear))
+        if self.clear_rays < MIN_RAYS:
             return
 
         floors = 0.35 * steepest

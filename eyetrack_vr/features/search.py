@@ -20,6 +20,7 @@ TILE_CORNERS = ((0.5, 0.5), (0, 0), (1, 1), (0, 1), (1, 0))
 WORTH_CENTRING = 0.1  # chance that there is a pupil
 OFF_CENTRE_PX, OFF_SCALE = 11.0, 0.17  # in the network's pixels, and as a logarithm
 BEYOND_DOUBT = 0.94  # confidence that needs no second prediction
+SURE_FOR_S, SAME_PLACE_PX = 0.4, 1.5  # nor does a pupil that is where such a one was before a blink
 
 
 class EyeSearch:
@@ -31,11 +32,12 @@ class EyeSearch:
         self._unsure_window: Optional[Window] = None  # where the last search saw something, if there is no other
         self._iris_px = 0.0  # the diameter, over the last few frames
         self._frames_seen = self._next_tile = 0
-        self._searched_s = math.nan
+        self._now_s = self._searched_s = self._sure_s = math.nan
+        self._sure_px = 0j
 
     def find(self, gray: Array, timestamp_s: float) -> Optional[NetworkPrediction]:
         """Looks where the eye was, and then, if a search is due, everywhere."""
-        waited_s = timestamp_s - self._searched_s
+        self._now_s, waited_s = timestamp_s, timestamp_s - self._searched_s
         window = self._window or (self._unsure_window if 0 < waited_s < SEARCH_PAUSE_S else None)
         best = self._centre_on_pupil(gray, window) if window else None
         pause_s = HIDDEN_PAUSE_S if best and best.pupil_chance > SEEN_CHANCE else SEARCH_PAUSE_S
@@ -52,9 +54,9 @@ class EyeSearch:
         self._unsure_window = best.window if best else None
         return best
 
-    def settle_on(self, prediction: NetworkPrediction, timestamp_s: float) -> None:
+    def settle_on(self, prediction: NetworkPrediction) -> None:
         """Takes a usable prediction as the place to look next."""
-        self._searched_s = timestamp_s
+        self._searched_s = self._now_s
         self._frames_seen += 1
         self._iris_px += (prediction.iris_px - self._iris_px) / min(self._frames_seen, 3)
         self._window = self._window_for(prediction, self._iris_px)
@@ -69,7 +71,12 @@ class EyeSearch:
             if settled or prediction.pupil_chance < WORTH_CENTRING:
                 break
             window = self._window_for(prediction, prediction.iris_px)
-        if USABLE_CONFIDENCE <= prediction.confidence < BEYOND_DOUBT:
+        centre_px = complex(prediction.window.left_px + prediction.x_px, prediction.window.top_px + prediction.y_px)
+        sure_lately = 0 < self._now_s - self._sure_s < SURE_FOR_S
+        vouched_for = sure_lately and abs(centre_px - self._sure_px) < SAME_PLACE_PX * prediction.zoom
+        if prediction.confidence >= BEYOND_DOUBT:
+            self._sure_s, self._sure_px = self._now_s, centre_px
+        elif prediction.confidence >= USABLE_CONFIDENCE and not vouched_for:
             turned = (-self._signs[0], -self._signs[1])
             prediction.weigh_against(NetworkPrediction(self._network, gray, prediction.window, turned))
         return prediction

@@ -84,7 +84,9 @@ class EyeTracker:
     def _forget(self) -> None:
         self._centre, self._unit = RotationCentre(self.model.rotation_centre_mm), UnitCheck(self.model)
         self._solution: Optional[Solution] = None  # of the last frame that had one
-        self._anchored = False  # its glints placed the eye
+        self._anchored: Optional[Solution] = (
+            None  # the last one whose glints placed the eye, unless some failed to since
+        )
 
     def _track(self, features: EyeFeatures) -> EyeState:
         if features.pupil is None or not math.isfinite(sum(features.pupil)):
@@ -99,7 +101,7 @@ class EyeTracker:
         if solution is None:
             solution, light_of_led = self._solve(measured, features.timestamp_s)
             self._naming = Naming(measured.chances, light_of_led, solution)
-        self._anchored, likely_lights = False, self._naming.likely_lights
+        self._anchored, likely_lights = None if measured.chances else self._anchored, self._naming.likely_lights
         mismatch = None if self._provisional else self._unit.update(features, solution, likely_lights)
         if mismatch or not math.isfinite(solution.misfit):
             self._solution = None
@@ -147,7 +149,7 @@ class EyeTracker:
             status, ceiling = Status.TRACKING if self._leds > 2 else Status.FEW_LEDS, 1.0
             # A fit that is right but unsure still counts, or one glint could never gather enough frames to be sure.
             if features.confidence / (1 + misfit_doubt) >= USABLE_CONFIDENCE and not disputed:
-                outputs, self._anchored = self._centre.kalman_update(solution, now_s), True
+                outputs, self._anchored = self._centre.kalman_update(solution, now_s), solution
         else:
             fading = PUPIL_ONLY_CONFIDENCE * math.exp((self._centre.measured_s - now_s) / PUPIL_ONLY_FADE_S)
             status, ceiling = Status.PUPIL_ONLY, max(fading, UNANCHORED_CONFIDENCE)
@@ -158,7 +160,7 @@ class EyeTracker:
 
     def _solve_near(self, measured: Measured, timestamp_s: float) -> Optional[Solution]:
         """Reuses the last fit's names and derivatives, if the extractor has followed the same lights since."""
-        if not (self._anchored and self._solution and measured.chances == self._naming.chances):
+        if not (self._anchored and self._anchored is self._solution and measured.chances == self._naming.chances):
             return None
         self._naming.frames += 1
         if self._naming.frames >= NAMING_FRAMES or timestamp_s - self._centre.measured_s > NAMING_GAP_S:
@@ -166,21 +168,20 @@ class EyeTracker:
         wanted = measured.pupil_px[:]
         for light in self._naming.fitted_lights:
             wanted += measured.lights_px[light]
-        return self._solver.solve_near(self._solution, np.array(wanted + self._centre.centre_mm.tolist()))
+        return self._solver.solve_near(self._anchored, np.array(wanted + self._centre.centre_mm.tolist()))
 
     def _solve(self, measured: Measured, timestamp_s: float) -> Tuple[Solution, Array]:
         """Names the lights and fits the pose to them. Returns the fit, and the index of each LED's light."""
         centre_mm, moved_sd_mm = self._centre.centre_mm, self._centre.moved_sd_mm(timestamp_s)
         pupil_px, points = measured.pupil_px, np.array([*measured.lights_px, (math.nan, math.nan)]).view(complex)[:, 0]
         view = View(complex(*pupil_px[CENTRE]), points[:-1], np.array(measured.chances))
-        last = self._solution
-        variables = last.variables if last else np.zeros(VARIABLES)
+        variables = self._solution.variables if self._solution else np.zeros(VARIABLES)
 
         def solve(light_of_led: Array, start: Array, held_sd_mm: float = HELD_SD_MM) -> Solution:
             vector_px = np.concatenate([pupil_px, points[light_of_led].view(float)])
             return self._solver.solve(vector_px, start, centre_mm, moved_sd_mm, held_sd_mm)
 
-        followed = self._namer.follow(view, last) if last and self._anchored else None
+        followed = self._namer.follow(view, self._anchored) if self._anchored else None
         if followed is not None:
             solution = solve(followed, variables)
             if solution.glints_used >= min(solution.glints_seen, 4) and math.isfinite(solution.misfit):

@@ -45,7 +45,8 @@ class GlintNamer:
         due = self._glints(last) + GLINT_PER_PUPIL_MOTION * moved
         sd_px = math.hypot(self._sd_px, FOLLOW_SD_PER_MOTION * abs(moved))
         lights, odds = nearest_lights(due, view.points, view.chances, np.array(sd_px))
-        return self._vouched_for(lights, view, last) if np.count_nonzero(odds) >= last.glints_used else None
+        needed = min(last.glints_used, max(len(view.points), 3))  # three vouch for each other if no light is left over
+        return self._vouched_for(lights, view, last) if np.count_nonzero(odds) >= needed else None
 
     def search(self, view: View, by_pupil: Solution) -> Array:
         """Looks for the pattern of a pose that was solved from the pupil alone, shifted and scaled as slip would."""

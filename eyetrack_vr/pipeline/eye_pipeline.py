@@ -48,7 +48,7 @@ class EyePipeline:
         self, eye_id: int, network: Network, profile: Optional[Profile] = None, rig: Optional[Rig] = None
     ) -> None:
         self.eye_id, self.network = eye_id, network
-        self._extractor = Extractor(eye_id, network)
+        self.extractor = Extractor(eye_id, network)
         self._key: Optional[str] = ""
         self._rig_fields: Optional[Message] = None
         self._use_profile(profile, rig)
@@ -75,7 +75,7 @@ class EyePipeline:
             self._use(place_eye(middle, self.network.rig, rig).model, None)
 
     def track(self, gray: Array, timestamp_s: float, stated_focal_px: Optional[float]) -> Tracked:
-        return self.follow(self._extractor.extract(gray, timestamp_s, stated_focal_px))
+        return self.follow(self.extractor.extract(gray, timestamp_s, stated_focal_px))
 
     def lose(self, timestamp_s: float) -> Tracked:
         """For a frame that could not be read, so that it counts as loss."""
