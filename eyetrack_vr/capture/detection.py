@@ -6,7 +6,7 @@ import time
 from collections import deque
 from functools import partial
 from pathlib import Path
-from typing import Deque, List, NamedTuple, Optional, Tuple
+from typing import Callable, Deque, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Detection:
     def __init__(self, eye_id: int, *, synchronous: bool) -> None:
         self.eye_id, self.problem = eye_id, ""
         self.latest: Optional[Tracked] = None
-        self._worker: Optional[Worker[Timed]] = None if synchronous else Worker()
+        self._worker: Optional[Worker[Timed]] = None if synchronous else Worker(self._next_chore)
         self._loader: Optional[Worker[None]] = None if synchronous else Worker()  # so that a new profile costs no frame
         self._pipeline: Optional[EyePipeline] = None
         self._wanted, self._network_choice = False, ("", "")
@@ -142,8 +142,21 @@ class Detection:
             try:
                 return attempt(), arrived_s
             except Exception as error:  # one frame is not worth the eye process
-                self._frame_problem = f"A frame was lost: {error}"
-                if self._frame_problem != self._logged_problem:
-                    self._logged_problem = self._frame_problem
-                    logger.debug(self._frame_problem, exc_info=True)
+                self._note(error)
         return None, arrived_s
+
+    def _next_chore(self) -> Optional[Callable[[], None]]:
+        pipeline = self._pipeline
+        return partial(self._prepare, pipeline) if pipeline and not pipeline.extractor.is_prepared else None
+
+    def _prepare(self, pipeline: EyePipeline) -> None:
+        try:
+            pipeline.extractor.prepare()
+        except Exception as error:  # the next frame tries again
+            self._note(error)
+
+    def _note(self, error: Exception) -> None:
+        self._frame_problem = f"A frame was lost: {error}"
+        if self._frame_problem != self._logged_problem:
+            self._logged_problem = self._frame_problem
+            logger.debug(self._frame_problem, exc_info=True)

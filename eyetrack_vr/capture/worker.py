@@ -14,6 +14,7 @@ SLOW_WORK_S = 0.005  # a frame at 200 Hz
 # Slow work runs for a slice and then pauses. The loop may have to win the GIL back several times in a 5 ms frame.
 SLICE_S = 0.0005
 PAUSE_S = 0.0001  # long enough for a thread that waits for the GIL to wake and take it
+CHORE_PAUSE_S = 0.0003  # in which the loop sends the result
 Result = TypeVar("Result")
 
 
@@ -24,8 +25,9 @@ class Worker(Generic[Result]):
     So a job that announces a slow step, or follows three slow jobs, gives the GIL up by itself.
     """
 
-    def __init__(self) -> None:
-        self.skipped = 0
+    def __init__(self, next_chore: Callable[[], Optional[Callable[[], None]]] = lambda: None) -> None:
+        """`next_chore` is asked after each job for work that can be done once the job's result has left."""
+        self.skipped, self._next_chore = 0, next_chore
         self._waiting: Deque[Tuple[int, Callable[[], Result]]] = deque(maxlen=1)  # a queue would only add age
         self._results: Deque[Result] = deque()
         self._durations_s = deque([0.0], maxlen=3)
@@ -71,6 +73,10 @@ class Worker(Generic[Result]):
         self._expected_s = min(self._durations_s)
         self._finished = number
         self._go_on.set()
+        chore = self._next_chore()
+        if chore:
+            self._pause.wait(CHORE_PAUSE_S)
+            chore()
 
     def _run_in_slices(self) -> None:
         """Ends the loop's wait, and has the rest of this job pause between its lines. The hook is this thread's."""

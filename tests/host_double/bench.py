@@ -159,7 +159,7 @@ class Bench:
             seen = truth._replace(timestamp_s=timestamp_s, pupil=pupil, glints_px=glints_px)
             return self.spoil(seen)._replace(stated_focal_px=stated_focal_px)
 
-        return SimpleNamespace(extract=extract)
+        return SimpleNamespace(extract=extract, is_prepared=True)
 
 
 def on(messages, topic_prefix):

@@ -58,12 +58,12 @@ def test_only_lights_that_the_network_believes_in_are_given_and_the_likeliest_fi
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
-@given(centres, directions, st.floats(0, 3))
+@given(centres, directions, st.floats(0, 12))
 def test_a_spot_is_followed_exactly_or_given_up(centre_px, direction, moved_px):
     spots, moved = Spots(frame(centre_px), EVERYWHERE, ZOOM), centre_px + moved_px * direction
-    followed = spots.follow(frame(moved))
-    assert abs(as_complex(spots.lights)[0] - moved) < 0.05 if followed else moved_px > 0.3
-    assert not spots.follow(frame(centre_px, peak=60))
+    lost = spots.follow(frame(moved))
+    assert moved_px > 3 if lost else abs(as_complex(spots.lights)[0] - moved) < 0.05
+    assert spots.follow(frame(centre_px, peak=60)) == [0]
 
 
 def test_a_shower_of_lights_is_cut_short():

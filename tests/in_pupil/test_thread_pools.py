@@ -1,20 +1,27 @@
-"""Inside Pupil, fitting and scoring may wake no library's thread pool: a woken one spins on the renderer's cores."""
+"""Inside Pupil, our work may wake no library's thread pool: a woken one spins on the renderer's cores."""
 
 import time
 
+import cv2
 import numpy as np
 import pytest
 from feature_wearer import AHEAD, FeatureWearer
 
+from eyetrack_vr.benchmarking.film import Film, free_viewing
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.gaze.recentre import recentre
+from eyetrack_vr.gaze.surrogate import Surrogate
+from eyetrack_vr.optics.camera import PUPIL_CAMERAS
+from eyetrack_vr.optics.rig import MAX_LEDS
 from eyetrack_vr.pipeline.eye_pipeline import EyePipeline
 from eyetrack_vr.pipeline.methods import METHODS_BY_WORD
 from eyetrack_vr.pipeline.scoring import median_misses_deg, run_targets
 from eyetrack_vr.pipeline.tracks import TrackBuilder
 from eyetrack_vr.protocol.runs import Run
 from eyetrack_vr.quality.validation import validate
+from eyetrack_vr.simulation.eye_camera import EyeCamera
 from eyetrack_vr.simulation.target_sets import hmd_eyes_targets_mm, volume_training_targets_mm
+from eyetrack_vr.simulation.wearer import random_ring
 
 pytestmark = pytest.mark.skipif(not hasattr(time, "CLOCK_THREAD_CPUTIME_ID"), reason="needs a thread's CPU time")
 IDLE_S = 0.005  # one waking costs about 0.1 s
@@ -55,3 +62,19 @@ def test_no_other_thread_works_during_a_calibration_and_its_scoring(word, target
         recentre(calibration.profile, look)
     assert settled_s() - before_s < IDLE_S
     assert np.isfinite(scores.overall["combined"].accuracy_deg)
+
+
+@pytest.mark.parametrize("camera", [None, PUPIL_CAMERAS["cam2_400"], PUPIL_CAMERAS["cam1_640"]])
+def test_no_other_thread_works_while_frames_are_tracked_and_no_pool_is_limited(camera):
+    film, network, threads = Film(3, camera, eye_ids=()), Network(), cv2.getNumThreads()
+    profile, frames = film.profile(network), list(map(EyeCamera(film.eyes[0], 3).frame, free_viewing(3)[600:680:4]))
+    most_leds = profile.eyes[0]._replace(rig=random_ring(np.random.default_rng(0), MAX_LEDS))
+    before_s = settled_s()
+
+    for pipeline in (EyePipeline(0, network), EyePipeline(0, network, profile)):
+        for index, gray in enumerate(frames * 20):
+            tracked = pipeline.track(gray, index / 200, None)
+        assert tracked.state.glints_used >= 3
+    Surrogate(most_leds)(np.zeros(6))
+    assert settled_s() - before_s < IDLE_S
+    assert cv2.getNumThreads() == threads
