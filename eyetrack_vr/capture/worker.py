@@ -77,6 +77,7 @@ class Worker(Generic[Result]):
         if chore:
             self._pause.wait(CHORE_PAUSE_S)
             chore()
+            sys.settrace(tracer)
 
     def _run_in_slices(self) -> None:
         """Ends the loop's wait, and has the rest of this job pause between its lines. The hook is this thread's."""

@@ -85,7 +85,7 @@ def test_the_loop_turns_beside_slow_work_though_python_never_takes_the_gil_away(
 
 
 def test_quick_work_after_slow_work_runs_unhindered():
-    worker, hooks = Worker(), []
+    worker, hooks = Worker(next_chore=lambda: announce_slow_step), []
     for step in (int, announce_slow_step, int):
         finished = threading.Event()
         worker.submit(lambda step=step, done=finished: (step(), hooks.append(sys.gettrace()), done.set()), FOREVER_S)
