@@ -1,7 +1,8 @@
 """Products and linear systems in pieces so small that no library wakes its thread pool for them.
 
 Inside Pupil the pools belong to every plugin, so we may not limit them, and a pool that has woken spins for about
-0.1 s on cores that the renderer needs. With numpy 1.19, `np.linalg.solve` wakes OpenBLAS's at any size.
+0.1 s on cores that the renderer needs. With numpy 1.19, `np.linalg.solve` wakes OpenBLAS's at any size, and
+so does the product of an array with its own transpose from about eight rows, unless one of the two is a copy.
 """
 
 import itertools
@@ -24,7 +25,7 @@ def product(left: Array, right: Array) -> Array:
         [slice(at, at + BLOCK) for at in range(0, size, BLOCK)] for size in (*left.shape, len(result.T))
     )
     for rows, terms, columns in itertools.product(down, inner, across):
-        result[rows, columns] += left[rows, terms] @ right[terms, columns]
+        result[rows, columns] += left[rows, terms] @ right[terms, columns].copy()
     return result
 
 

@@ -26,7 +26,7 @@ class Linearisation:
         """`scales` are the inverse standard deviations of the measured vector and the centre; 0 leaves a row out."""
         self.variables, self.outputs, self.derivatives, self.scales = variables, table[0], table[1:], scales
         self._expected, self._slopes = table[0, : len(scales)], table[1:, : len(scales)] * scales
-        self.covariance = cv2.invert(self._slopes.dot(self._slopes.T) + _RIDGE, None, cv2.DECOMP_CHOLESKY)[1]
+        self.covariance = cv2.invert(self._slopes.dot(self._slopes.T.copy()) + _RIDGE, None, cv2.DECOMP_CHOLESKY)[1]
         self._gain = self.covariance.dot(self._slopes)
         self._gaze_sd_deg: Optional[float] = None
 

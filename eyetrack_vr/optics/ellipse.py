@@ -44,7 +44,7 @@ def fit_outlines(outlines_px: Array) -> Array:
     mean_px = outlines_px.mean(axis=-2)
     x, y = np.moveaxis(outlines_px - mean_px[..., None, :], -1, 0)
     terms = stack(x * x, 2 * x * y, y * y, x, y)
-    conic = solve(np.swapaxes(terms, -1, -2) @ terms, terms.sum(axis=-2)[..., None])[..., 0]
+    conic = solve(np.swapaxes(terms, -1, -2).copy() @ terms, terms.sum(axis=-2)[..., None])[..., 0]
     a, b, c = conic[..., 0], conic[..., 1], conic[..., 2]
     inverse = np.stack([stack(c, -b), stack(-b, a)], axis=-2) / (a * c - b * b)[..., None, None]
     offset_px = -rotate(inverse, conic[..., 3:]) / 2
