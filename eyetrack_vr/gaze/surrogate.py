@@ -91,7 +91,8 @@ def _design() -> Tuple[Array, Array]:
     # The legacy generator gives the same numbers in every numpy, and so the same gaze in Capture and afterwards.
     variables = np.random.RandomState(0).uniform(-1, 1, (2 * SAMPLES, VARIABLES))
     variables = variables[np.hypot(variables[:, 3], variables[:, 4]) < 1.05][:SAMPLES]
-    return variables, (variables[..., None] ** _EXPONENTS).reshape(SAMPLES, -1)[:, _PICKS].prod(axis=1)
+    powers = (variables[..., None] ** _EXPONENTS).reshape(SAMPLES, -1).T.copy()
+    return variables, np.array([powers[picks].prod(axis=0) for picks in _PICKS.T]).T
 
 
 @lru_cache(maxsize=None)

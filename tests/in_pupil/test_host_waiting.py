@@ -125,3 +125,13 @@ def test_the_recorded_system_time_does_not_tick_on_windows(monkeypatch):
         windows.now_s += 1.003
         clock_marks.poll()
     assert [mark["system_s"] - mark["timestamp"] for mark in marks] == pytest.approx([888_000] * 10, abs=1e-5)
+
+
+def test_a_result_leaves_before_the_chore_that_follows_it():
+    started, release = threading.Event(), threading.Event()
+    worker = Worker(lambda: lambda: (started.set(), release.wait(FOREVER_S)))
+    results = worker.submit(lambda: "first", 0.0)
+    assert started.wait(FOREVER_S)
+    assert results + worker.submit(lambda: "second", 0.0) == ["first"]
+    release.set()
+    worker.stop()
