@@ -18,7 +18,8 @@ LID_SLOPE_FACTOR = 2.0  # an edge so much steeper than the rest of the outline i
 FAINT_CONTRAST = 8.0  # grey levels, at which an edge is unsure by one of the network's pixels
 MIN_RAYS = 10
 FITTING_STEPS, CLEAN_EDGE_PX = 3, 0.15
-MAX_PASSES, SETTLED_SHARE = 3, 0.5
+MAX_PASSES = 3
+SETTLED_SHARE, LEAP_SHARE = 0.5, 0.4  # of half a ray: the change in a last pass, and the step of a saccade
 LID_LOGIT = 0.8
 WHOLE_EDGE_SHARE = 0.9
 # Rays keep their weights while their scatter stays under this factor and floor, and no edge fades to this share.
@@ -92,6 +93,9 @@ class PupilEdge:
             or not self._is_near(start)
         ):
             self._refine(pixels, start)
+            if math.hypot(self.ellipse[0] - start[0], self.ellipse[1] - start[1]) > LEAP_SHARE * self._reach_px:
+                # Rays that missed the edge on the way there have bent the shape, which a hidden part would keep.
+                self._refine(pixels, self.ellipse[:2] + start[2:])
 
     def _refine(self, pixels: Array, start: Shape) -> None:
         self.ellipse = start
