@@ -1,7 +1,8 @@
 """Follows one eye from frame to frame."""
 
 import math
-from typing import Optional, Tuple
+from functools import partial
+from typing import Callable, Optional, Tuple
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from eyetrack_vr.features.known_ring import EyeLandmarks, KnownRing
 from eyetrack_vr.features.lights import NO_LIGHTS
 from eyetrack_vr.features.network import Network
 from eyetrack_vr.features.pattern import MISSING, named
+from eyetrack_vr.features.prediction import NetworkPrediction
 from eyetrack_vr.features.search import EyeSearch
 from eyetrack_vr.features.types import USABLE_CONFIDENCE, EyeFeatures, upright_direction, upright_points
 from eyetrack_vr.optics.ellipse import ellipse_from_shape
@@ -35,7 +37,7 @@ class Extractor:
         self.eye_id, self.network = eye_id, network or Network()
         self._ring = KnownRing(self.network.rig)
         self._key: Optional[KeyFrame] = None
-        self._waiting: Optional[Array] = None  # a frame that the network has yet to see
+        self._waiting: Optional[Callable[[], None]] = None  # what the network has yet to do on the last frame
         self._last_s, self._blank = math.nan, False
         self._start_afresh((0, 0))
 
@@ -56,9 +58,9 @@ class Extractor:
         may_wait = 0 < step_s < LONGEST_WAIT_S and every > 1
         followed = self._key.follow(gray, timestamp_s, every, may_wait=may_wait) if self._key else Followed.NOT
         if followed is Followed.NOT:
-            self._run_network(gray)
+            self._run_network(gray, may_wait=may_wait)
         elif followed is Followed.FOR_NOW:
-            self._waiting = gray.copy()
+            self._waiting = partial(self._run_network, gray.copy(), may_wait=False)
         key = self._key
         if key is None or not key.has_pupil:
             openness, nowhere_px = math.nan if self._blank else 0.0, np.full((self._ring.leds, 2), np.nan)
@@ -92,9 +94,9 @@ class Extractor:
 
     def prepare(self) -> None:
         """Does the work that the last frame left for later. Calling it between frames shortens the next one's delay."""
-        gray, self._waiting = self._waiting, None
-        if gray is not None:
-            self._run_network(gray)
+        work, self._waiting = self._waiting, None
+        if work:
+            work()
 
     def extract_still(self, gray: Array) -> EyeFeatures:
         """Takes an image that has nothing to do with the one before."""
@@ -106,13 +108,27 @@ class Extractor:
         self._key, self._waiting, self._last_s = None, None, math.nan
         self._ring.forget()
 
-    def _run_network(self, gray: Array) -> None:
-        self._key = None  # in case the search raises
+    def _run_network(self, gray: Array, *, may_wait: bool) -> None:
+        self._key = None  # also if the network raises
         self._blank = min(gray.shape) < MIN_SIDE_PX or _is_blank(gray)
-        prediction = None if self._blank else self._search.find(gray, self._last_s)
+        if self._blank:
+            return
+        prediction = self._search.look_again(gray, self._last_s)
+        if self._search.is_due and not (may_wait and prediction):
+            prediction = self._search.search(gray, prediction)
+        self._use(prediction)
+        if self._search.is_due:
+            self._waiting = partial(self._search_later, gray.copy(), prediction)
+
+    def _search_later(self, gray: Array, best: Optional[NetworkPrediction]) -> None:
+        found = self._search.search(gray, best)
+        if found is not best:
+            self._use(found)
+
+    def _use(self, prediction: Optional[NetworkPrediction]) -> None:
         key = KeyFrame(prediction, self._last_s) if prediction else None
         if key and key.has_pupil:
-            self._adopt(key, (gray.shape[1], gray.shape[0]))
+            self._adopt(key, (self._shape[1], self._shape[0]))
         self._key = key
 
     def _adopt(self, key: KeyFrame, size_px: Tuple[int, int]) -> None:

@@ -19,7 +19,7 @@ FAINT_CONTRAST = 8.0  # grey levels, at which an edge is unsure by one of the ne
 MIN_RAYS = 10
 FITTING_STEPS, CLEAN_EDGE_PX = 3, 0.15
 MAX_PASSES = 3
-SETTLED_SHARE, LEAP_SHARE = 0.5, 0.4  # of half a ray: the change in a last pass, and the step of a saccade
+SETTLED_SHARE, LEAP_SHARE = 0.5, 0.2  # of half a ray: the change in a last pass, and the step of a saccade
 LID_LOGIT = 0.8
 WHOLE_EDGE_SHARE = 0.9
 # Rays keep their weights while their scatter stays under this factor and floor, and no edge fades to this share.
@@ -81,21 +81,24 @@ class PupilEdge:
             return
         # Part of an outline does not hold the shape, which would wander from frame to frame.
         whole = self.share > WHOLE_EDGE_SHARE and prediction.is_uncovered
-        start = self.ellipse if whole else self.ellipse[:2] + self._first[2:]
-        slopes = _SLOPE.dot(self._sample_rays(pixels, start)).dot(_ACROSS_RAYS)
-        masses, shifts_px = self._shifts_px(slopes, weights.slope_floors, start)
-        change_px = weights.gain.dot(shifts_px)
+        start, leapt = self.ellipse if whole else self.ellipse[:2] + self._first[2:], False
+        for _ in range(MAX_PASSES + 1):
+            slopes = _SLOPE.dot(self._sample_rays(pixels, start)).dot(_ACROSS_RAYS)
+            masses, shifts_px = self._shifts_px(slopes, weights.slope_floors, start)
+            change_px = weights.gain.dot(shifts_px)
+            self.ellipse = _changed(start, change_px)
+            if math.hypot(self.ellipse[0] - start[0], self.ellipse[1] - start[1]) < LEAP_SHARE * self._reach_px:
+                break
+            # In a saccade some rays miss the edge. They bend the shape, so only the centre goes after it.
+            start, leapt = self.ellipse[:2] + start[2:], True
         misses_px = shifts_px - change_px.dot(_MOTIONS)
-        self.ellipse = _changed(start, change_px)
         if (
-            (misses_px * misses_px).dot(weights.shares) > weights.most_variance_px2
+            leapt
+            or (misses_px * misses_px).dot(weights.shares) > weights.most_variance_px2
             or np.count_nonzero(masses < weights.least_masses)
             or not self._is_near(start)
         ):
             self._refine(pixels, start)
-            if math.hypot(self.ellipse[0] - start[0], self.ellipse[1] - start[1]) > LEAP_SHARE * self._reach_px:
-                # Rays that missed the edge on the way there have bent the shape, which a hidden part would keep.
-                self._refine(pixels, self.ellipse[:2] + start[2:])
 
     def _refine(self, pixels: Array, start: Shape) -> None:
         self.ellipse = start

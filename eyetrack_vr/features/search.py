@@ -33,17 +33,21 @@ class EyeSearch:
         self._iris_px = 0.0  # the diameter, over the last few frames
         self._frames_seen = self._next_tile = 0
         self._now_s = self._searched_s = self._sure_s = math.nan
-        self._sure_px = 0j
+        self._sure_px, self.is_due = 0j, False  # a search of the whole frame
 
-    def find(self, gray: Array, timestamp_s: float) -> Optional[NetworkPrediction]:
-        """Looks where the eye was, and then, if a search is due, everywhere."""
+    def look_again(self, gray: Array, timestamp_s: float) -> Optional[NetworkPrediction]:
+        """Looks where the eye was, and sets `is_due`."""
         self._now_s, waited_s = timestamp_s, timestamp_s - self._searched_s
         window = self._window or (self._unsure_window if 0 < waited_s < SEARCH_PAUSE_S else None)
         best = self._centre_on_pupil(gray, window) if window else None
         pause_s = HIDDEN_PAUSE_S if best and best.pupil_chance > SEEN_CHANCE else SEARCH_PAUSE_S
-        if 0 < waited_s < pause_s or (best and best.confidence >= USABLE_CONFIDENCE):
-            return best
-        tiles, self._searched_s = len(TILE_CORNERS) if math.isnan(self._searched_s) else 1, timestamp_s
+        self.is_due = not (0 < waited_s < pause_s or (best and best.confidence >= USABLE_CONFIDENCE))
+        return best
+
+    def search(self, gray: Array, best: Optional[NetworkPrediction]) -> Optional[NetworkPrediction]:
+        """Looks everywhere in the same frame for something better than `best`."""
+        tiles = len(TILE_CORNERS) if math.isnan(self._searched_s) else 1
+        self._searched_s, self.is_due = self._now_s, False
         for window in self._search_windows(tiles):
             coarse = NetworkPrediction(self._network, gray, window, self._signs)
             if coarse.pupil_chance > WORTH_CENTRING:

@@ -38,14 +38,15 @@ class GlintNamer:
         self._sd_px = max(FOLLOW_SD_MM * self._px_per_mm, 2 * model.noise.glint_px)
 
     def follow(self, view: View, last: Solution) -> Optional[Array]:
-        """Looks where the glints were a frame ago. Returns None if the eye has moved, or a glint has gone."""
+        """Looks where the glints were a frame ago. Returns None if the eye has moved far, or glints have gone."""
         moved = view.pupil - complex(*last.outputs[CENTRE])
         if abs(moved) > LONGEST_FOLLOW_MM * self._px_per_mm or not len(view.points):
             return None
         due = self._glints(last) + GLINT_PER_PUPIL_MOTION * moved
         sd_px = math.hypot(self._sd_px, FOLLOW_SD_PER_MOTION * abs(moved))
         lights, odds = nearest_lights(due, view.points, view.chances, np.array(sd_px))
-        needed = min(last.glints_used, max(len(view.points), 3))  # three vouch for each other if no light is left over
+        # A lid may have taken some, but three vouch for each other only if next to no light is left over.
+        needed = min(last.glints_used, max(min(last.glints_used, len(view.points)) - 1, 3))
         return self._vouched_for(lights, view, last) if np.count_nonzero(odds) >= needed else None
 
     def search(self, view: View, by_pupil: Solution) -> Array:
