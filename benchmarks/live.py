@@ -39,6 +39,7 @@ def main() -> None:
     parser.add_argument("--camera", help="such as cam1_640; by default the 200 Hz add-on")
     parser.add_argument("--rate", type=float, default=200.0, help="frames a second, for each eye")
     parser.add_argument("--seconds", type=float, default=30.0)
+    parser.add_argument("--speed", type=float, default=1.0, help="for `pace`: Pupil's seconds in a real one")
     parser.add_argument("--source", type=Path, help="the Pupil checkout, for `import`")
     parser.add_argument("--port", type=int, default=50020, help="Pupil Remote's, for `capture`")
     arguments = parser.parse_args()
@@ -50,7 +51,7 @@ def main() -> None:
         return
     import live_runs
 
-    stream = live_runs.Stream(arguments.camera, arguments.rate, arguments.seconds)
+    stream = live_runs.Stream(arguments.camera, arguments.rate, arguments.seconds, arguments.speed)
     if arguments.what == "capture":
         live_runs.in_capture(stream, arguments.port)
     else:

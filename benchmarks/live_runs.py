@@ -30,10 +30,14 @@ CHOOSE_US = {"subject": "start_plugin", "name": "HeadsetChoreography"}
 class Stream(Film):
     """The film, looped for so long."""
 
-    def __init__(self, camera: Optional[str], rate_hz: float, seconds: float) -> None:
+    def __init__(self, camera: Optional[str], rate_hz: float, seconds: float, speed: float) -> None:
         super().__init__(WEARER_SEED, PUPIL_CAMERAS[camera] if camera else None)
-        self.rate_hz, self.seconds = rate_hz, seconds
+        self.rate_hz, self.seconds, self.speed = rate_hz, seconds, speed
         self.size_px, self.stated_focal_px = self.eyes[0].camera.size_px, self.eyes[0].stated_focal_px
+
+    def now_s(self) -> float:
+        """Pupil's clock, which runs `speed` times as fast as the real one."""
+        return self.speed * time.monotonic()
 
     def save_profile(self, user_dir: str) -> None:
         ProfileStore(own_folder(user_dir)).save(self.profile(Network()))
@@ -52,7 +56,7 @@ class Meter:
         if timestamp_s < self._start_s:
             self._cpu_s = time.process_time()
         elif timestamp_s < self._start_s + end_s:
-            self._delays_s.append(time.monotonic() - timestamp_s)
+            self._delays_s.append((self._stream.now_s() - timestamp_s) / self._stream.speed)
         elif self._reported_s < end_s:
             frames, cpu_s = (end_s - self._reported_s) * self._stream.rate_hz, time.process_time()
             memory = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmRSS" in line)
@@ -75,7 +79,7 @@ def pace(stream: Stream, user_dir: str) -> None:
     """Delay runs from the moment at which a frame is due until its 3d datum, or gaze, is handed to Pupil."""
     stream.save_profile(user_dir)
     pipes = [multiprocessing.Pipe() for _ in range(2)]
-    start_s = time.monotonic() + 3.0
+    start_s = stream.now_s() + 3.0 * stream.speed
     eyes = [
         multiprocessing.Process(target=_paced_eye, args=(stream, user_dir, eye_id, far_end, start_s))
         for eye_id, (_, far_end) in enumerate(pipes)
@@ -92,10 +96,10 @@ def pace(stream: Stream, user_dir: str) -> None:
             for near_end, _ in pipes:
                 near_end.send_bytes(packed)
 
-    world = World("capture", user_dir, send, time.monotonic)
+    world = World("capture", user_dir, send, stream.now_s)
     world.inbox.append(CHOOSE_US)
     while any(eye.is_alive() for eye in eyes):
-        time.sleep(1 / WORLD_RATE_HZ)
+        time.sleep(1 / WORLD_RATE_HZ / stream.speed)
         for near_end, _ in pipes:
             while near_end.poll():
                 message = msgpack.unpackb(near_end.recv_bytes())
@@ -114,15 +118,15 @@ def _paced_eye(stream: Stream, user_dir: str, eye_id: int, pipe: Any, start_s: f
             if message[OURS]["model"] is None and message["timestamp"] > start_s + WARM_UP_S:
                 raise SystemExit(f"eye {eye_id} is running without the profile")
 
-    eye = Eye(eye_id, "capture", user_dir, send, time.monotonic)
+    eye = Eye(eye_id, "capture", user_dir, send, stream.now_s)
     eye.capture.intrinsics = intrinsics(stream.size_px, stream.stated_focal_px)
-    while time.monotonic() < start_s:  # the profile comes in a later message than the choice of detector
+    while stream.now_s() < start_s:  # the profile comes in a later message than the choice of detector
         if pipe.poll(0.01):
             eye.inbox.append(msgpack.unpackb(pipe.recv_bytes()))
         eye.turn()
     for index in range(round((WARM_UP_S + stream.seconds + 0.5) * stream.rate_hz)):
         time_s = (index + 0.25) / stream.rate_hz
-        time.sleep(max(start_s + time_s - time.monotonic(), 0))
+        time.sleep(max(start_s + time_s - stream.now_s(), 0) / stream.speed)
         eye.turn(stream.frame(eye_id, time_s), start_s + time_s)
 
 
