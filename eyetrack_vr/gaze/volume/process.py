@@ -16,7 +16,7 @@ _LENGTH_PRIOR = (5.0, 0.5)
 _WIGGLE_PRIOR = (0.5, 1.5)
 _NOISE_PRIOR = (0.07, 1.5)
 _TREND_PRIOR = (1.0, 1.5)
-_LARGEST_FACTOR = 16  # that numpy 1.19 finds on one thread: see test_calibration_pools.py
+_LARGEST_FACTOR = 16  # that numpy 1.19 finds on one thread: see test_thread_pools.py
 _LOG_RANGE = (-6.0, 5.0)
 _NOISE_DEGREES_OF_FREEDOM = 3.0
 _GROSS_ERROR_MEDIANS = 4.5
@@ -32,12 +32,7 @@ def _kernel(squared_distances: Array) -> Tuple[Array, Array]:
 def invert(covariance: Array) -> Tuple[Array, float]:
     """Returns the inverse and the log determinant of a positive definite matrix."""
     root = _inverse_factor(covariance)
-    return _gram(root.T), -2 * float(np.log(root.diagonal()).sum())
-
-
-def _gram(rows: Array) -> Array:
-    """Returns `rows @ rows.T`. Without the copy numpy takes a symmetric routine, which wakes the pool at any size."""
-    return product(rows, rows.T.copy())
+    return product(root.T, root), -2 * float(np.log(root.diagonal()).sum())
 
 
 def _inverse_factor(covariance: Array) -> Array:
@@ -48,7 +43,7 @@ def _inverse_factor(covariance: Array) -> Array:
     half = len(covariance) // 2
     upper = _inverse_factor(covariance[:half, :half])
     across = product(covariance[half:, :half], upper.T)
-    lower = _inverse_factor(covariance[half:, half:] - _gram(across))
+    lower = _inverse_factor(covariance[half:, half:] - product(across, across.T))
     return np.block([[upper, np.zeros(across.T.shape)], [-product(lower, product(across, upper)), lower]])
 
 
@@ -58,7 +53,7 @@ class _Evidence:
     def __init__(self, inputs: Array, outputs: Array, trend_inputs: int) -> None:
         self.outputs = outputs
         self.differences = ((inputs[:, None] - inputs) ** 2).reshape(-1, inputs.shape[1])
-        self.products = _gram(inputs[:, :trend_inputs])
+        self.products = product(inputs[:, :trend_inputs], inputs[:, :trend_inputs].T)
         priors = np.array([_LENGTH_PRIOR] * inputs.shape[1] + [_WIGGLE_PRIOR, _NOISE_PRIOR, _TREND_PRIOR])
         self.prior_mean, self.prior_sd = np.log(priors[:, 0]), priors[:, 1]
         # Start by doubting targets far from a plane, or the kernel would bend to pass through them.
